@@ -20,8 +20,8 @@ Tuples come back as lists. A NumPy generator's ``bit_generator.state`` is a tree
 """
 
 
-def save_tree(path: Path, tree: Tree) -> None:
-    """Write a tree atomically."""
+def tree_arrays(tree: Tree) -> dict[str, np.ndarray]:
+    """A tree as the tensors that are stored."""
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(value: object) -> object:
@@ -39,6 +39,17 @@ def save_tree(path: Path, tree: Tree) -> None:
     # The outline is an array too, because safetensors caps its own header at 100 MB.
     outline = json.dumps(tree, default=set_aside).encode()
     arrays["outline"] = np.frombuffer(outline, np.uint8)
+    return arrays
+
+
+def tree_checksum(tree: Tree) -> str:
+    """Tells trees apart by their contents."""
+    return _checksum(tree_arrays(tree))
+
+
+def save_tree(path: Path, tree: Tree) -> None:
+    """Write a tree atomically."""
+    arrays = tree_arrays(tree)
     with replacing(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode  # safetensors leaves a file that only we can read.

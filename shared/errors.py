@@ -2,9 +2,16 @@
 
 import functools
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from shared.signals import catching_signals
 
 Arguments = Sequence[str] | None
 
@@ -16,14 +23,41 @@ class UserError(Exception):
     """Something that the user can mend. The message names the cause and the cure."""
 
 
+@dataclass
+class Command:
+    """What is known of a ``program`` while it runs."""
+
+    inputs: set[Path] = field(default_factory=set)
+    outputs: list[Path] = field(default_factory=list)
+    error: Exception | None = None
+    unread: bool = False
+    """Whether its standard output has closed."""
+
+
+running_command: ContextVar[Command | None] = ContextVar("running_command", default=None)
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that foreign text cannot drive a terminal."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.expandtabs())
 
 
 def say(text: str) -> None:
-    """Print a line that may hold a user's or a game's text."""
-    print(printable(text), flush=True)
+    """Print a line that may hold a user's or a game's text. Losing the reader loses no work."""
+    try:
+        print(printable(text), flush=True)
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if command := running_command.get():
+            command.unread = True
+
+
+def fail_later(error: Exception) -> None:
+    """Let the running command save its finished work, and then end with this error."""
+    if not (command := running_command.get()):
+        raise error
+    command.error = command.error or error
 
 
 def program(main: Callable[[Arguments], None]) -> Callable[..., int]:
@@ -31,13 +65,21 @@ def program(main: Callable[[Arguments], None]) -> Callable[..., int]:
 
     @functools.wraps(main)
     def run(argv: Arguments = None) -> int:
+        command = Command()
+        token = running_command.set(command)
         try:
-            main(argv)
+            with catching_signals():
+                main(argv)
+            if command.error:
+                raise command.error
         except (UserError, OSError) as error:
-            print("error:", printable(" ".join(str(error).splitlines())), file=sys.stderr)
+            with suppress(OSError):
+                print("error:", printable(" ".join(str(error).splitlines())), file=sys.stderr)
             return 2
         except KeyboardInterrupt:
             return 130
+        finally:
+            running_command.reset(token)
         return 0
 
     return run

@@ -1,21 +1,30 @@
 """The data folder, reading within a size limit, and writing all or nothing."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from shared.errors import UserError
+from shared.errors import UserError, running_command
 
 MEGABYTE = 1_000_000
+SCRATCH_PREFIX = ".game-agents-partial-"
+"""Begins the name of a folder in which a file is being written."""
+OWN_FILES = {
+    "model.safetensors": "config.json route.json *.safetensors *.csv* *.jsonl* *.png events.out.*",
+    "sweep.json": "sweep.json runs.csv",
+}
+"""The file that marks the folder of a run or a sweep, and what training writes there."""
 
 
 def data_folder() -> Path:
     """Where the user's game files and our caches live. It may not exist yet."""
     home = os.environ.get("GAME_AGENTS_HOME")
-    return Path(home).expanduser() if home else platformdirs.user_data_path("game-agents", False)
+    return Path(os.path.expanduser(home or platformdirs.user_data_dir("game-agents", False)))
 
 
 def check_file(path: Path, kind: str, limit: int) -> None:
@@ -27,6 +36,56 @@ def check_file(path: Path, kind: str, limit: int) -> None:
         raise UserError(
             f"{path} is over the {limit / MEGABYTE:g} MB limit for a {kind}; check the path"
         )
+    if command := running_command.get():
+        command.inputs.add(path)
+        for output in command.outputs:
+            if _same_file(path, output):
+                raise UserError(f"{output} would replace the {kind}; choose another name")
+
+
+def check_output(path: Path, *suffixes: str) -> None:
+    """Refuse, before any work, an output that cannot be written or that would lose something."""
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UserError(f"cannot write {path}; end the name in {' or '.join(suffixes)}")
+    if _is_stream(path):
+        return
+    target = Path(os.path.realpath(path))
+    nearest = next(place for place in target.parents if place.exists())
+    command = running_command.get()
+    if target.is_dir():
+        problem = "it is a folder"
+    elif not nearest.is_dir():
+        problem = f"{nearest} is not a folder"
+    elif not os.access(nearest, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        problem = "it is read-only"
+    elif target.exists() and any(
+        (target.parent / mark).exists() and any(map(target.match, patterns.split()))
+        for mark, patterns in OWN_FILES.items()
+    ):
+        problem = "it is one of a run's own files"
+    elif command and any(_same_file(path, each) for each in command.inputs):
+        problem = "it is also an input"
+    elif command and any(_same_file(path, each) for each in command.outputs):
+        problem = "it is named for two outputs"
+    else:
+        if command:
+            command.outputs.append(path)
+        return
+    raise UserError(f"cannot write {path}: {problem}; choose another name")
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether a path is a pipe, a device, or the file that our own output is sent to."""
+    with suppress(OSError):
+        ours = any(os.path.samestat(path.stat(), os.fstat(number)) for number in (1, 2))
+        return ours or not (path.is_file() or path.is_dir())
+    return False
 
 
 def read_bytes(path: Path, kind: str, limit: int) -> bytes:
@@ -44,23 +103,40 @@ def read_text(path: Path, kind: str, limit: int = MEGABYTE) -> str:
         raise UserError(f"the {kind} {path} is not UTF-8 text; save it as UTF-8") from None
 
 
+def scratch_folder(path: Path, prefix: str = SCRATCH_PREFIX) -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder in which to make ``path``, on the same disk if it is to be a file."""
+    if _is_stream(path):
+        return tempfile.TemporaryDirectory(prefix=prefix)
+    folder = Path(os.path.realpath(path)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix=prefix, dir=folder)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch path to write, which takes the place of ``path`` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    """Give a scratch path at which to make a file or folder, which becomes ``path`` once whole.
+
+    A link is followed, and a pipe or a device is written into.
+    """
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with scratch_folder(path) as scratch:
+            partial = Path(scratch, path.absolute().name)
+            yield partial
+            if _is_stream(path):
+                with partial.open("rb") as source, path.open("ab") as stream:
+                    shutil.copyfileobj(source, stream)
+                return
+            if partial.is_file():
+                with partial.open("rb+") as file:
+                    os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, partial)
+            partial.replace(os.path.realpath(path))
     except OSError as error:
         raise UserError(
             f"cannot write {path} ({error.strerror or error}); "
             "free some space or check the path, then try again"
         ) from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

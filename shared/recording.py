@@ -1,17 +1,17 @@
 """Streams pictures, and sound if there is any, to an .mp4 or .gif file."""
 
-import tempfile
 import wave
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from subprocess import run
+from subprocess import CalledProcessError, run
 from typing import Self
 
 import imageio_ffmpeg
 import numpy as np
 
-from shared.errors import UserError
-from shared.files import replacing
+from shared.errors import UserError, fail_later
+from shared.files import replacing, scratch_folder
 
 GIF_FILTER = (
     "fps=15:eof_action=pass,split[a][b];"
@@ -20,18 +20,21 @@ GIF_FILTER = (
 
 
 class Recorder:
-    """A context manager. The file appears, whole, on leaving it, even after an error."""
+    """A context manager. The file appears, whole, on leaving it, even after an error.
+
+    A recording that fails is reported when the command ends, so play goes on.
+    """
 
     def __init__(self, path: Path, fps: float) -> None:
         if path.suffix.lower() not in (".mp4", ".gif"):
             raise UserError(f"cannot record to {path}; end the name in .mp4 or .gif")
-        path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.fps = path, fps
-        self._scratch = tempfile.TemporaryDirectory(prefix=".recording-", dir=path.parent)
+        self._scratch = scratch_folder(path, ".recording-")
         self._video = Path(self._scratch.name, "video.mp4").absolute()
         self._audio = self._video.with_name("audio.wav")
         self._frames: Generator[None, np.ndarray | None] | None = None
         self._samples: wave.Wave_write | None = None
+        self._failed = False
 
     def add(self, picture: np.ndarray) -> None:
         """Add one RGB frame. All frames have one size, with even sides."""
@@ -42,23 +45,27 @@ class Recorder:
                 fps=self.fps,
                 quality=None,
                 macro_block_size=2,
+                ffmpeg_log_level="quiet",
                 output_params=["-preset", "veryfast", "-crf", "20"],
             )
             self._frames.send(None)
-        self._frames.send(np.ascontiguousarray(picture))
+        if not self._failed:
+            with self._guarded():
+                self._frames.send(np.ascontiguousarray(picture))
 
     def add_sound(self, samples: np.ndarray, rate: float) -> None:
         """Add int16 samples of shape (count, channels)."""
         if self._samples is None:
             self._samples = wave.open(str(self._audio), "wb")  # noqa: SIM115 - closed on exit
             self._samples.setparams((samples.shape[1], 2, round(rate), 0, "NONE", ""))
-        self._samples.writeframesraw(samples.astype("<i2").tobytes())
+        with self._guarded():
+            self._samples.writeframesraw(samples.astype("<i2").tobytes())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._scratch:
+        with self._scratch, self._guarded():
             if self._samples:
                 self._samples.close()
             if self._frames is None:
@@ -71,6 +78,15 @@ class Recorder:
             ffmpeg = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-y", "-v", "error"]
             with replacing(self.path) as partial:
                 command = [*ffmpeg, "-i", str(self._video), *options, str(partial.absolute())]
-                done = run(command, capture_output=True, text=True, check=False)
-                if done.returncode:
-                    raise OSError(done.stderr.strip())
+                # In a session of its own, it is out of reach of the signal that stopped play.
+                run(command, capture_output=True, check=True, start_new_session=True)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            fail_later(error)
+        except (OSError, CalledProcessError):
+            self._failed = True
+            fail_later(UserError(f"could not record {self.path}; free some space, and try again"))

@@ -1,6 +1,7 @@
 """The run folder: its settings, its best model and its latest checkpoint."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shared.checkpoints import Tree, load_tree, save_tree
+from shared.checkpoints import Tree, load_tree, save_tree, tree_checksum
 from shared.errors import UserError
-from shared.files import MEGABYTE, read_text, write_text
+from shared.files import MEGABYTE, read_text, replacing, write_text
 
 FORMAT = 1
 
@@ -19,6 +20,7 @@ MODEL = "model.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CURVES = "curves.png"
+RESULT = "result.json"
 
 MODEL_LIMIT = 500 * MEGABYTE
 CHECKPOINT_LIMIT = 16_000 * MEGABYTE
@@ -31,6 +33,8 @@ class Run:
 
     path: Path
     config: dict[str, Any]
+    loaded: dict[str, Any] | None = None
+    """The ``step`` and ``checksum`` of the model that ``load_model`` last gave."""
 
     @classmethod
     def open(cls, path: Path, game: str | None = None) -> "Run":
@@ -56,10 +60,15 @@ class Run:
         """The game that the run belongs to."""
         return str(self.config["game"])
 
+    @property
+    def status(self) -> str:
+        """How training ended: "finished", "stopped", "diverged", or else "unfinished"."""
+        return str(self.config.get("status", "finished"))
+
     def file(self, name: str) -> Path:
         """The path of a file in the folder. A link that leads outside it is refused."""
         path = self.path / name
-        if not path.resolve().is_relative_to(self.path.resolve()):
+        if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path)):
             raise UserError(f"{path} leads outside its run folder; put the file itself there")
         return path
 
@@ -68,7 +77,14 @@ class Run:
         """Blame the folder when its contents turn out not to have the expected structure."""
         try:
             yield
-        except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RecursionError,
+            OverflowError,
+        ) as error:
             raise UserError(
                 f"the run in {self.path} is damaged ({type(error).__name__}: {error}); "
                 "copy it again or train a new one"
@@ -78,9 +94,15 @@ class Run:
         """Write ``config.json``."""
         write_text(self.file(CONFIG), json.dumps(self.config, indent=2) + "\n")
 
-    def save_model(self, model: Tree, step: int, merit: list[float] | None) -> None:
-        """Write the model that ``play.py`` uses, with the figure that it was chosen by."""
-        save_tree(self.file(MODEL), {"model": model, "step": step, "merit": merit})
+    def save_model(
+        self, model: Tree, step: int, merit: list[float] | None, closing: bool = False
+    ) -> None:
+        """Write the model that ``play.py`` uses, with the figures that it was chosen by.
+
+        ``closing`` marks weights that were judged only because training ended there.
+        """
+        record = {"model": model, "step": step, "merit": merit, "closing": closing}
+        save_tree(self.file(MODEL), record)
 
     def load_model_record(self) -> Tree:
         """What ``save_model`` wrote: ``model``, ``step`` and ``merit``."""
@@ -89,7 +111,9 @@ class Run:
     def load_model(self) -> Tree:
         """The best model. Use it inside ``reading``."""
         with self.reading():
-            return dict(self.load_model_record()["model"])
+            record = self.load_model_record()
+            self.loaded = {"step": int(record["step"]), "checksum": tree_checksum(record["model"])}
+            return dict(record["model"])
 
     def save_checkpoint(self, checkpoint: Tree) -> None:
         """Replace the checkpoint."""
@@ -110,10 +134,11 @@ class Run:
                 f"{SHIPPED_LIMIT // MEGABYTE}; train a smaller network"
             )
         check_unused(destination, "choose another folder or delete it")
-        destination.mkdir(parents=True, exist_ok=True)
-        for name in (CONFIG, MODEL, METRICS, CURVES):
-            if self.file(name).exists():
-                shutil.copyfile(self.file(name), destination / name)
+        with replacing(destination) as partial:
+            partial.mkdir()
+            for name in (CONFIG, MODEL, METRICS, CURVES):
+                if self.file(name).exists():
+                    shutil.copyfile(self.file(name), partial / name)
 
 
 def check_unused(path: Path, cure: str) -> None:

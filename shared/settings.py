@@ -6,20 +6,22 @@ import difflib
 import functools
 import io
 import math
+import os
 import re
 import sys
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import msgspec
+import psutil
 import tyro
 
 from shared.errors import Arguments, UserError
-from shared.files import read_text
-from shared.runs import Run
+from shared.files import check_output, read_text
+from shared.runs import CONFIG, Run
 
 FIRST_UNUSED_SEED = 1_000_000
 """Episodes from this seed up are never used in training or model selection."""
@@ -30,6 +32,9 @@ Whole = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Workers = Annotated[int, msgspec.Meta(ge=1, le=256)]
+
+MOST_EPISODES = 1_000_000
 
 
 @dataclass
@@ -52,7 +57,7 @@ class TrainSettings:
     """Stop after this many minutes in all. Given alone, it lifts the preset's step limit."""
     seed: Annotated[int, msgspec.Meta(ge=0, lt=FIRST_UNUSED_SEED)] = 0
     """Seeds the weights, the exploration and the training episodes."""
-    workers: Count = 1
+    workers: Workers = 1
     """How many processes or threads do the work."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the network learns."""
@@ -64,7 +69,7 @@ class PlaySettings:
 
     model: Path | None = None
     """A run folder, which also supplies the task. By default, a shipped model."""
-    episodes: Count = 1
+    episodes: Annotated[int, msgspec.Meta(ge=1, le=MOST_EPISODES)] = 1
     """How many episodes to play."""
     seed: Annotated[int, msgspec.Meta(ge=0, le=2_000_000_000)] = FIRST_UNUSED_SEED
     """Episode i uses this seed plus i. Training never sees seeds from 1000000 up."""
@@ -112,10 +117,41 @@ def override(settings: Settings, changes: Mapping[str, Any], source: object) -> 
         if isinstance(value, float) and not math.isfinite(value):
             raise UserError(f"{source}: {name} is {value}; give a finite number")
     try:
-        return msgspec.convert(table, type(settings), dec_hook=lambda kind, value: kind(value))
+        return msgspec.convert(table, type(settings), dec_hook=_path)
     except msgspec.ValidationError as error:
         problem, _, name = str(error).replace("`", "").partition(" - at $.")
+        if problem.startswith("Invalid enum value"):
+            problem = f"choose from {', '.join(map(str, _choices(settings, name)))}"
         raise UserError(f"{source}: bad value for {name or 'a setting'}: {problem}") from None
+
+
+def _path(kind: type[Path], value: str) -> Path:
+    if "\0" in value:
+        raise ValueError("a path cannot hold a null character")
+    return kind(os.path.expanduser(value))
+
+
+def _choices(settings: object, name: str) -> list[object]:
+    """The values in the ``Literal`` of a dotted setting."""
+
+    def literals(kind: Any) -> list[object]:
+        if get_origin(kind) is Literal:
+            return list(get_args(kind))
+        return [choice for part in get_args(kind) for choice in literals(part)]
+
+    kind = type(settings)
+    for part in re.sub(r"\[.*?]", "", name).split("."):
+        kind = get_type_hints(kind)[part]
+    return literals(kind)
+
+
+def check_memory(size: float, what: str) -> None:
+    """Refuse ``what``, which takes ``size`` bytes, if this machine's memory could not hold it."""
+    if size > (total := psutil.virtual_memory().total):
+        raise UserError(
+            f"{what} would take {size / 1e9:,.1f} GB, and this machine has {total / 1e9:.0f} GB; "
+            "make it smaller"
+        )
 
 
 def _merged(
@@ -182,6 +218,8 @@ def run_subcommand(
     kinds = get_type_hints(call.func, include_extras=True)
     for name, value in call.keywords.items():
         try:
+            if isinstance(value, Path):
+                call.keywords[name] = _path(Path, str(value))
             if isinstance(value, int | float):
                 msgspec.convert(value, kinds[name])
         except msgspec.ValidationError as error:
@@ -191,7 +229,11 @@ def run_subcommand(
 
 def parse_flags(defaults: Settings, argv: Arguments) -> Settings:
     """The flags laid over a dataclass of defaults."""
-    return override(parse_command(type(defaults), argv, default=defaults), {}, "flags")
+    flags = override(parse_command(type(defaults), argv, default=defaults), {}, "flags")
+    if isinstance(flags, PlaySettings):
+        for output in filter(None, (flags.json, flags.record)):
+            check_output(output)
+    return flags
 
 
 def parse_training(
@@ -213,7 +255,8 @@ def parse_training(
     if flags.resume:
         if flags.out or flags.config:
             raise UserError("--resume keeps the run's folder and settings; drop --out and --config")
-        base = stored_settings(Run.open(flags.resume, game), defaults)
+        run = Run.open(flags.resume, game)
+        base = override(defaults, run.config["settings"], run.path / CONFIG)
     else:
         changes = read_toml(flags.config) if flags.config else {}
         if misplaced := [name for name in PLACES if name in changes]:
@@ -237,5 +280,12 @@ def parse_training(
 
 
 def stored_settings(run: Run, defaults: Settings) -> Settings:
-    """A run's settings. One that was added after the run was made takes its default."""
-    return override(defaults, run.config["settings"], run.path / "config.json")
+    """A run's settings, for play. One that was added after the run was made takes its default.
+
+    A reward term that only the run's author had is left out, since no policy reads it.
+    """
+    stored, known = dict(run.config["settings"]), to_table(defaults)
+    for name in ("reward", "rewards"):
+        if isinstance(stored.get(name), dict) and isinstance(known.get(name), dict):
+            stored[name] = {key: value for key, value in stored[name].items() if key in known[name]}
+    return override(defaults, stored, run.path / CONFIG)

@@ -7,17 +7,23 @@ A game's loop reads::
             figures = learner.update()
             training.step += steps_taken
             training.log(figures)
+            if due:
+                judge()  # Plays some episodes, and calls training.keep_best(score).
+        training.judge_last(judge)
 """
 
+import copy
+import hashlib
 import importlib.metadata
+import importlib.util
+import math
 import platform
 import shlex
-import signal
+import shutil
 import sys
-import threading
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -26,16 +32,25 @@ import numpy as np
 from packaging.requirements import Requirement
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from shared.checkpoints import Tree
+from shared.checkpoints import Tree, tree_arrays
 from shared.errors import Arguments, UserError, say
+from shared.files import SCRATCH_PREFIX
 from shared.metrics import Metrics
 from shared.pictures import draw_curves
 from shared.runs import CURVES, FORMAT, Run, check_unused
 from shared.settings import FIRST_UNUSED_SEED, PLACES, TrainSettings, to_table
+from shared.signals import StopRequest, catching_signals
 
 CHECKPOINT_SECONDS = 60.0
 ROW_SECONDS = (1.0, 10.0)
 """Rows of metrics come this far apart, widening as a run goes on."""
+
+
+class Diverged(UserError):
+    """A figure or a weight is not finite, so the run has failed."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"training diverged: {what}; train again with a lower learning rate")
 
 
 class Learner(Protocol):
@@ -82,23 +97,30 @@ class Training:
         self.game, self.settings, self.learner = game, settings, learner
         self.step = 0
         """Steps so far, those before a resume included. The loop adds to it."""
-        self.interrupted = False
-        """Whether Ctrl-C or SIGTERM has asked for a stop."""
+        self._stop = StopRequest()
         self._command = shlex.join(
             ["python", f"{game}/train.py", *(sys.argv[1:] if argv is None else argv)]
         )
         self._checksum = checksum
-        self._best: list[float] | None = None
+        self._best: Tree | None = None
+        self._judged_step: int | None = None
+        self._closing = False
         self._zero = time.monotonic()
+        self._paused_at: float | None = None
         self._saved_at = self._flushed_at = self._printed_at = 0.0
         self._bar = Progress(
             BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         )
 
     @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C, SIGTERM or a closed terminal has asked for a stop."""
+        return self._stop.made
+
+    @property
     def seconds(self) -> float:
         """Seconds of training so far, those before a resume included."""
-        return time.monotonic() - self._zero
+        return time.monotonic() - self._zero if self._paused_at is None else self._paused_at
 
     @property
     def progress(self) -> float:
@@ -126,6 +148,9 @@ class Training:
 
     def log(self, figures: Mapping[str, float]) -> None:
         """Count figures towards the next row. Names with one ``group/`` share a curves panel."""
+        for name, value in figures.items():
+            if not math.isfinite(value):
+                raise Diverged(f"{name} is {value} at step {self.step:,}")
         self.metrics.add(figures)
         seconds = self.seconds
         if seconds - self._flushed_at >= min(max(seconds / 60, ROW_SECONDS[0]), ROW_SECONDS[1]):
@@ -137,41 +162,75 @@ class Training:
         Merits compare in order, so a phase number may go first. Until this is first called,
         each checkpoint keeps the latest model.
         """
-        figures = [float(figure) for figure in merit]
-        if self._best is not None and not figures >= self._best:
+        figures, model = [float(figure) for figure in merit], self._finite_model()
+        if any(map(math.isnan, figures)):
+            raise Diverged(f"the evaluation is nan at step {self.step:,}")
+        self._judged_step = self.step
+        if self._best and figures < self._best["merit"]:
             return False
-        self._best = figures
-        self.run.save_model(self.learner.model(), self.step, figures)
+        self._best = {"model": copy.deepcopy(model), "step": self.step, "merit": figures}
+        self.run.save_model(**self._best, closing=self._closing)
         return True
+
+    def judge_last(self, judge: Callable[[], object]) -> None:
+        """End the loop by judging its last weights. ``judge`` calls ``keep_best``.
+
+        The checkpoint is written first, so a resume goes on as if this had never happened.
+        """
+        self.save()
+        self._closing, best = True, self._best
+        if self._judged_step != self.step:
+            judge()
+        if best and self._best is best:  # The file may hold the end of the run before a resume.
+            self.run.save_model(best["model"], best["step"], best["merit"])
+
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """Keep compiling, and other work that is not training, out of ``--minutes``."""
+        outer, seconds = self._paused_at, self.seconds
+        self._paused_at = seconds
+        try:
+            yield
+        finally:
+            self._paused_at, self._zero = outer, time.monotonic() - seconds
 
     def save(self) -> None:
         """Write a checkpoint now. The learner must be between updates."""
+        model = self._finite_model()
         self._flush()
         self._saved_at = self.seconds
+        checkpoint = {"step": self.step, "seconds": self._saved_at, "best": self._best}
+        checkpoint |= {"judged_step": self._judged_step, "learner": self.learner.state()}
         if self._best is None:
-            self.run.save_model(self.learner.model(), self.step, None)
-        self.run.save_checkpoint(
-            {"step": self.step, "seconds": self._saved_at, "learner": self.learner.state()}
-        )
+            self.run.save_model(model, self.step, None)
+        self.run.save_checkpoint(checkpoint)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._catch_signals(stack)
+            self._stop = stack.enter_context(catching_signals(deferred=True))
             if self.settings.resume:
                 self._resume(self.settings.resume, stack)
             else:
                 self._create(stack)
             say(f"Training in {self.run.path}. Ctrl-C saves and stops.")
             if self._bar.console.is_terminal:
-                stack.enter_context(self._bar).add_task("", total=1)
+                self._bar.start()
+                self._bar.add_task("", total=1)
+                stack.callback(self._stop_bar)
             self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         with self._cleanup:
             if error_type:
+                if issubclass(error_type, Diverged):
+                    self._save_config("diverged")
                 return
-            self.save()
+            if self._closing:
+                self._flush()
+            else:
+                self.save()
+            self._save_config("stopped" if self.interrupted and self.progress < 1 else "finished")
             draw_curves(self.metrics.rows, self.run.file(CURVES))
         folder = shlex.quote(str(self.run.path))
         say(f"Saved at step {self.step:,}, after {self._saved_at:.0f} s.")
@@ -193,8 +252,12 @@ class Training:
         self._lock(stack)
         self._start_clock(0.0)
         self.save()
-        self.run.config |= {"game_file_checksum": self._checksum, "packages": _package_versions()}
-        self._save_config()
+        self.run.config |= {
+            "game_file_checksum": self._checksum,
+            "source_checksum": _source_checksum(self.game),
+            "packages": _package_versions(),
+        }
+        self._save_config("unfinished")
 
     def _resume(self, path: Path, stack: ExitStack) -> None:
         self.run = Run.open(path, self.game)
@@ -205,16 +268,25 @@ class Training:
             self._lock(stack)
             self.learner.restore(checkpoint["learner"])
             self.step = int(checkpoint["step"])
-            self._best = self.run.load_model_record()["merit"]
+            self._judged_step = checkpoint.get("judged_step")
+            record = self.run.load_model_record()
+            if record.get("closing"):
+                self._best = checkpoint["best"]
+            elif record["merit"] is not None:
+                self._best = record | {"merit": [float(figure) for figure in record["merit"]]}
             self._start_clock(float(checkpoint["seconds"]))
             self.run.config.setdefault("resumed_with", []).append(self._command)
-        for leftover in [*path.glob(".partial-*"), *path.glob(".tmp*")]:
-            leftover.unlink()
-        self._save_config()
+            sources = str(self.run.config.get("source_checksum") or "unknown").split("+")
+        if not self.stopping and sources[-1] != (source := _source_checksum(self.game)):
+            self.run.config["source_checksum"] = "+".join([*sources, source])
+        for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        self._save_config("unfinished")
         if self.stopping:
             say("This run has reached its limit; give a larger --steps or --minutes to go on.")
 
-    def _save_config(self) -> None:
+    def _save_config(self, status: str) -> None:
+        self.run.config["status"] = status
         table = to_table(self.settings)
         self.run.config["settings"] = {key: table[key] for key in table if key not in PLACES}
         self.run.save_config()
@@ -230,15 +302,15 @@ class Training:
         except filelock.Timeout:
             raise UserError(f"{self.run.path} is being trained already; stop that first") from None
 
-    def _catch_signals(self, stack: ExitStack) -> None:
-        def stop(number: int, _: object) -> None:
-            if self.interrupted and number == signal.SIGINT:
-                raise KeyboardInterrupt
-            self.interrupted = True
+    def _stop_bar(self) -> None:
+        with suppress(OSError):  # The terminal may have closed.
+            self._bar.stop()
 
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, stop))
+    def _finite_model(self) -> Tree:
+        model = self.learner.model()
+        if not all(np.isfinite(array).all() for array in tree_arrays(model).values()):
+            raise Diverged(f"a weight is not finite at step {self.step:,}")
+        return model
 
     def _flush(self) -> None:
         self._flushed_at = seconds = self.seconds
@@ -251,6 +323,16 @@ class Training:
         elif seconds - self._printed_at >= ROW_SECONDS[1]:
             self._printed_at = seconds
             say(line)
+
+
+def _source_checksum(game: str) -> str:
+    """Tells apart the versions of a game's code and of ``shared``, whatever their line ends."""
+    digest = hashlib.sha256()
+    for spec in filter(None, map(importlib.util.find_spec, (game, "shared"))):
+        for folder in spec.submodule_search_locations or []:
+            for path in sorted(Path(folder).rglob("[!.]*.py"), key=Path.as_posix):
+                digest.update(b"\n".join(path.read_bytes().splitlines()))
+    return digest.hexdigest()[:12]
 
 
 def _package_versions() -> dict[str, str]:

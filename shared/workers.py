@@ -8,8 +8,10 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+from shared.errors import UserError
 
-class WorkerLost(Exception):
+
+class WorkerLost(UserError):
     """A worker died, or did not answer in time. It is no longer running."""
 
 

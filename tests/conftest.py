@@ -1,6 +1,7 @@
 """What every test may use: a scratch data folder, a virtual screen and the two markers."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,26 @@ def python(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture
+def mutations():
+    """``mutations(original, count)`` gives seeded copies of some bytes, each damaged a little."""
+
+    def mutate(original, count):
+        for seed in range(count):
+            rng, data = random.Random(seed), bytearray(original)
+            for _ in range(rng.choice([1, 1, 2, 8])):
+                # Half of the edits fall in the first bytes, where formats keep sizes and offsets.
+                start = rng.randrange(min(len(data), rng.choice([128, len(data)])) + 1)
+                end = start + rng.choice([1, 1, 2, 4, 32])
+                piece = data[start:end]
+                filled = [bytes([byte]) * len(piece) for byte in (0, 0xFF, ord("9"))]
+                edits = [rng.randbytes(len(piece)), *filled, b"", piece * rng.choice([2, 40])]
+                data[start:end] = rng.choice(edits)
+            yield bytes(data[: rng.randrange(len(data) + 1)] if seed % 8 == 7 else data)
+
+    return mutate
 
 
 @pytest.fixture

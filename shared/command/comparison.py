@@ -1,18 +1,19 @@
 """Runs side by side: which of them differ only by seed, their figures, and their settings."""
 
 import json
+import math
 import statistics
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shared.command.job import RESULT
 from shared.command.ledger import RESULT_LIMIT
-from shared.evaluation import mean_interval, score_text, success_text
+from shared.evaluation import Interval, across_seeds, score_bounds, score_text, success_text
 from shared.files import read_text
 from shared.metrics import Row, read_metrics
-from shared.runs import Run
+from shared.runs import RESULT, Run
 from shared.settings import flatten
 
 LAST_SHARE = 0.1
@@ -30,6 +31,9 @@ class Result:
     success: float
     score_text: str
     success_text: str
+    bounds: Interval
+    model_step: int | None
+    complete: bool
 
     @classmethod
     def of(cls, result: dict[str, Any]) -> "Result":
@@ -42,6 +46,9 @@ class Result:
             float(result["success_rate"]),
             score_text(result),
             success_text(result),
+            score_bounds(result),
+            int(result["model"]["step"]) if result.get("model") else None,
+            bool(result.get("complete", True)),
         )
 
 
@@ -51,16 +58,27 @@ class Entry:
 
     run: Run
     rows: list[Row]
-    result: Result | None
+    result: Result | None = None
+    stale: bool = False
+    """Whether the folder's result is left out, because it judged another model."""
 
     @classmethod
     def read(cls, path: Path) -> "Entry":
-        """Read a run folder, with its ``result.json`` if it has one."""
-        run, result = Run.open(path), None
+        """Read a run folder, with its ``result.json`` if that judged the model in it."""
+        run = Run.open(path)
+        entry = cls(run, read_metrics(run))
         if run.file(RESULT).exists():
             with run.reading():
-                result = Result.of(json.loads(read_text(run.file(RESULT), "result", RESULT_LIMIT)))
-        return cls(run, read_metrics(run), result)
+                stored = json.loads(read_text(run.file(RESULT), "result", RESULT_LIMIT))
+                entry.stale = not _judged(stored, run)
+                entry.result = None if entry.stale else Result.of(stored)
+        return entry
+
+    @property
+    def status(self) -> str:
+        """How its training ended."""
+        finite = all(math.isfinite(value) for row in self.rows for value in row.values())
+        return self.run.status if finite else "diverged"
 
     def final(self, name: str) -> float | None:
         """A training figure at the run's end."""
@@ -71,34 +89,50 @@ class Entry:
 
 @dataclass
 class Group:
-    """Runs with the same game file and settings, but for the seed."""
+    """Runs with the same game file, source code and settings, but for the seed."""
 
     label: str
     settings: dict[str, Any]
     entries: list[Entry] = field(default_factory=list)
 
+    @property
+    def seeds(self) -> list[list[Entry]]:
+        """The finished runs of each seed. Only these count towards a mean."""
+        seeds = defaultdict(list)
+        for entry in self.entries:
+            if entry.status == "finished":
+                seeds[str(entry.run.config["settings"].get("seed"))].append(entry)
+        return list(seeds.values())
+
     def final_text(self, name: str) -> str:
         """A training figure at the end, across the seeds."""
-        finals = (entry.final(name) for entry in self.entries)
-        return across_seeds([final for final in finals if final is not None])
+        logged = [row[name] for entry in self.entries for row in entry.rows if name in row]
+        low = 0 if all(value >= 0 for value in logged) else -math.inf
+        high = 1 if all(0 <= value <= 1 for value in logged) else math.inf
+        return self._across_seeds(lambda entry: entry.final(name), (low, high))
 
     def result_text(self, name: str) -> str:
         """The results' ``score`` or ``success``, across the seeds."""
         results = [entry.result for entry in self.entries if entry.result]
         if len({result.ran_on for result in results}) > 1:
             return "played on different things"
-        return across_seeds([getattr(result, name) for result in results])
+
+        def figure(entry: Entry) -> float | None:
+            return getattr(entry.result, name) if entry.result and entry.result.complete else None
+
+        bounds = results[0].bounds if results and name == "score" else (0, 1)
+        return self._across_seeds(figure, bounds)
+
+    def _across_seeds(self, figure: Callable[[Entry], float | None], bounds: Interval) -> str:
+        found = [[each for each in map(figure, runs) if each is not None] for runs in self.seeds]
+        return across_seeds([statistics.fmean(copies) for copies in found if copies], bounds)
 
 
-def across_seeds(values: Sequence[float]) -> str:
-    """The mean, and its 95% interval if there is more than one value."""
-    if not values:
-        return ""
-    mean = sum(values) / len(values)
-    if len(values) == 1 or not abs(mean) < float("inf"):
-        return f"{mean:.4g}"
-    low, high = mean_interval(values)
-    return f"{statistics.fmean(values):.4g} ({low:.4g} to {high:.4g})"
+def _judged(result: dict[str, Any], run: Run) -> bool:
+    if "model" not in result:  # It names no model, so it holds only if training has not gone on.
+        return "resumed_with" not in run.config
+    run.load_model()
+    return bool(result["model"] and run.loaded and run.loaded.items() <= result["model"].items())
 
 
 def group_by_settings(entries: Sequence[Entry]) -> list[Group]:
@@ -107,6 +141,7 @@ def group_by_settings(entries: Sequence[Entry]) -> list[Group]:
     for entry in entries:
         config = entry.run.config
         settings = {"game": entry.run.game, "game file": config.get("game_file_checksum")}
+        settings["source code"] = config.get("source_checksum")
         settings |= flatten(config["settings"])
         settings.pop("seed", None)
         laps, letter = divmod(len(groups), 26)

@@ -1,7 +1,6 @@
 """``game-agents evaluate``: measures the shipped models again, as a Markdown table."""
 
 import importlib.resources
-import json
 import shlex
 from pathlib import Path
 
@@ -9,8 +8,8 @@ from tyro.conf import Positional
 
 from shared.command.launch import MISTAKE, Failed, play_result
 from shared.errors import UserError, say
-from shared.evaluation import score_text, success_text
-from shared.files import write_text
+from shared.evaluation import save_result, score_text, success_text
+from shared.files import check_output
 from shared.games import Evaluation, Game, choose_games
 
 COLUMNS = ("Agent", "Ran on", "Episodes", "Success (95% interval)", "Score (95% interval)")
@@ -31,8 +30,11 @@ def evaluate(game: Positional[str | None] = None, only: str = "", out: Path | No
             say(f"\n## {each.name}\n\n{_line(*COLUMNS)}\n{'|---' * len(COLUMNS)}|")
         for number, row in rows:
             measured += 1
+            keep = out / f"{each.name}-{number:02}.json" if out else None
+            if keep:
+                check_output(keep)
             try:
-                _measure(each, row, out / f"{each.name}-{number:02}.json" if out else None)
+                _measure(each, row, keep)
             except Failed as failure:
                 # A row that needs a game file or a program that this machine lacks is no fault.
                 say(_line(row.label, f"not run: {failure}", "", "", ""))
@@ -51,7 +53,7 @@ def _measure(game: Game, row: Evaluation, keep: Path | None) -> None:
     count = f"{len(result['episodes']):,}"
     say(_line(row.label, result["ran_on"], count, success_text(result), score_text(result)))
     if keep:
-        write_text(keep, json.dumps({"label": row.label} | result) + "\n")
+        save_result(keep, {"label": row.label} | result)
 
 
 def _line(*cells: str) -> str:

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +30,29 @@ class Failed(UserError):
         self.status = status
 
 
-def launch(game: str, name: str, flags: Sequence[object], *, quiet: bool = True) -> None:
-    """Run ``python -m <game>.<name>`` to its end. ``quiet`` drops what it prints."""
-    command = [sys.executable, "-m", __spec__.name, f"{game}.{name}", *map(str, flags)]
+def launch(
+    game: str,
+    name: str,
+    flags: Sequence[object],
+    *,
+    quiet: bool = True,
+    stop: threading.Event | None = None,
+) -> None:
+    """Run ``python -m <game>.<name>`` to its end, or until ``stop``. ``quiet`` drops its output."""
+    # Without -P, a shared.py or zork.py in the user's folder would be imported in place of ours.
+    in_checkout = Path(__file__).parents[2] == Path.cwd()
+    python = [sys.executable] if in_checkout else [sys.executable, "-P"]
+    command = [*python, "-m", __spec__.name, f"{game}.{name}", *map(str, flags)]
     output = subprocess.DEVNULL if quiet else None
-    with (
-        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=errors) as process,
-    ):
-        status = process.wait()
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=errors)
+        try:
+            while process.returncode is None and not (stop and stop.is_set()):
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.2)
+        finally:
+            process.communicate()  # Closes its input, and waits for it to save.
+        status = process.returncode
         errors.seek(0)
         lines = errors.read().strip().splitlines()
     if status == INTERRUPTED:
@@ -47,12 +62,17 @@ def launch(game: str, name: str, flags: Sequence[object], *, quiet: bool = True)
         raise Failed(said or f"{game}.{name} ended with status {status}", status)
 
 
-def play_result(game: str, flags: Sequence[object]) -> dict[str, Any]:
-    """Play with no window, and return the result."""
+def play_result(
+    game: str, flags: Sequence[object], stop: threading.Event | None = None
+) -> dict[str, Any]:
+    """Play every episode with no window, and return the result."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "result.json")
-        launch(game, "play", [*flags, "--headless", "--json", path])
-        return dict(json.loads(path.read_text(encoding="utf-8")))
+        launch(game, "play", [*flags, "--headless", "--json", path], stop=stop)
+        result = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    if not result.get("complete"):
+        raise Failed("play was stopped before its last episode", INTERRUPTED)
+    return dict(result)
 
 
 def _stop_when_closed(lifeline: int) -> None:

@@ -3,19 +3,17 @@
 import csv
 import io
 import json
-import shutil
 import statistics
 import uuid
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
-from shared.command.job import RESULT
 from shared.command.plan import Plan, Trial
 from shared.errors import UserError
+from shared.evaluation import score_bounds
 from shared.files import MEGABYTE, read_text, spreadsheet_text, write_text
-from shared.runs import Run
+from shared.runs import RESULT, Run
 
 FORMAT = 1
 STATE, TABLE = "sweep.json", "runs.csv"
@@ -36,13 +34,15 @@ class State(msgspec.Struct):
 
 
 class Ledger:
-    """A run has finished exactly when its folder is here, since folders arrive whole."""
+    """A run has finished exactly when its folder holds a result."""
 
     def __init__(self, path: Path, plan: Plan) -> None:
         """Start a sweep in a folder, or go on with the one that is there."""
         self.path, self.plan = path, plan
         self.state = State(FORMAT, uuid.uuid4().hex, plan, [])
         self.results: dict[Job, dict[str, float]] = {}
+        self.bounds = (0.0, 1.0)
+        """The range of the objective."""
         if (path / STATE).exists():
             self._resume()
         self._save()
@@ -52,7 +52,7 @@ class Ledger:
         return self.path / f"trial-{job[0]:03}-seed-{job[1]}"
 
     def unfinished(self) -> list[Job]:
-        """The jobs of the trials proposed so far that have no run yet."""
+        """The jobs of the trials proposed so far that have no result yet."""
         return [job for job in self._jobs() if job not in self.results]
 
     def add_trial(self) -> list[Job]:
@@ -64,17 +64,11 @@ class Ledger:
         self._save()
         return [(number, seed) for seed in self.plan.seeds]
 
-    def store(self, job: Job, files: Mapping[str, bytes]) -> None:
-        """Keep a finished run."""
-        partial = Run(self.path / ".partial-run", {})
-        shutil.rmtree(partial.path, ignore_errors=True)
-        for name, content in files.items():
-            file = partial.file(name)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-        partial.path.rename(self.folder(job))
+    def finish(self, job: Job) -> dict[str, float]:
+        """Take in the result of a job that has ended well."""
         self._read_result(job)
         self._save()
+        return self.results[job]
 
     def _jobs(self) -> list[Job]:
         return [
@@ -91,7 +85,10 @@ class Ledger:
             ) from None
         if stored.format != FORMAT:
             raise UserError(f"{self.path} has format {stored.format}; upgrade game-agents")
-        fixed = (name for name in Plan.__struct_fields__ if name not in ("trials", "seeds"))
+        free = ["trials", "seeds"]
+        if not any(self.path.glob(f"trial-*/{RESULT}")):
+            free += ["episodes", "objective", "play_flags"]
+        fixed = (name for name in Plan.__struct_fields__ if name not in free)
         changed = [name for name in fixed if getattr(stored.plan, name) != getattr(self.plan, name)]
         if changed and any(self.path.glob("trial-*")):
             raise UserError(
@@ -101,7 +98,7 @@ class Ledger:
         if not changed:
             self.state.name, self.state.trials = stored.name, stored.trials
         for job in self._jobs():
-            if self.folder(job).exists():
+            if (self.folder(job) / RESULT).exists():
                 self._read_result(job)
 
     def _read_result(self, job: Job) -> None:
@@ -109,6 +106,8 @@ class Ledger:
         with run.reading():
             result = json.loads(read_text(run.file(RESULT), "result", RESULT_LIMIT))
             self.results[job] = {key: float(result[key]) for key in ("mean_score", "success_rate")}
+            if self.plan.objective == "mean_score":
+                self.bounds = score_bounds(result)
 
     def _save(self) -> None:
         for number, trial in enumerate(self.state.trials):

@@ -1,5 +1,6 @@
 """A sweep file: the game, the seeds and the settings to search, and Optuna's next choice."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -67,6 +68,9 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True):
                 raise ValueError(f"the sweep sets {name} itself; remove it")
             if name in self.settings and name in self.search:
                 raise ValueError(f"{name} is in both [settings] and [search]; remove one")
+            for other in [*self.settings, *self.search]:
+                if other.startswith(f"{name}."):
+                    raise ValueError(f"{name} is given a value, and is a table in {other}")
 
     @property
     def trial_count(self) -> int:
@@ -96,7 +100,20 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True):
                     params=trial.values, distributions=space, value=trial.merit, state=state
                 )
             )
-        return Trial(study.ask(space).params)
+        return Trial(self._untried(study.ask(space).params, earlier))
+
+    def _untried(self, values: dict[str, Choice], earlier: Sequence[Trial]) -> dict[str, Choice]:
+        """These values or, if they have been tried, the next that have not, while any are left."""
+        axes: list[Sequence[Choice]] = []
+        for name, span in self.search.items():
+            value, others = values[name], span if isinstance(span, list) else []
+            if isinstance(span, Range) and isinstance(value, int):
+                near = (value + way * gap for gap in range(len(earlier) + 1) for way in (1, -1))
+                others = [each for each in near if span.low <= each <= span.high]
+            axes.append([value, *(each for each in others if each != value)])
+        tried = {tuple(trial.values[name] for name in self.search) for trial in earlier}
+        untried = (choice for choice in itertools.product(*axes) if choice not in tried)
+        return dict(zip(self.search, next(untried, ()), strict=False)) or values
 
 
 def read_plan(path: Path) -> Plan:

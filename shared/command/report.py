@@ -11,7 +11,7 @@ from pathlib import Path
 from shared.command.comparison import Entry, Group, Result, differing_settings, group_by_settings
 from shared.command.launch import play_result
 from shared.errors import UserError, printable, say
-from shared.files import MEGABYTE, read_bytes, read_text, write_text
+from shared.files import MEGABYTE, check_output, read_bytes, read_text, write_text
 from shared.games import find_game
 from shared.metrics import metric_names
 from shared.pictures import picture
@@ -46,8 +46,7 @@ def report(runs: list[Path], out: Path = Path("report.html"), episodes: Whole = 
 
     if not runs:
         raise UserError("name at least one run folder, as in: game-agents report runs/a runs/b")
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"cannot write the page to {out}; end the name in .html")
+    check_output(out, ".html", ".htm")
     folders = {folder.resolve(): folder for path in runs for folder in _run_folders(path)}
     entries = [Entry.read(folder) for folder in folders.values()]
     groups = group_by_settings(entries)
@@ -57,7 +56,7 @@ def report(runs: list[Path], out: Path = Path("report.html"), episodes: Whole = 
         for entry in entries:
             found = sorted(path for pattern in SHOWN for path in entry.run.path.glob(pattern))
             files = [entry.run.file(path.name) for path in found if path.name != CURVES]
-            if episodes:
+            if episodes and entry.status != "diverged":
                 files.insert(0, _play(entry, episodes, Path(scratch)))
             exhibits += [_exhibit(f"{entry.run.path}: {file.name}", file) for file in files]
         curves = [_curve(groups, name, Path(scratch, "curve.png")) for name in names]
@@ -87,6 +86,7 @@ def _play(entry: Entry, episodes: int, scratch: Path) -> Path:
     """Give the entry a fresh result, and return a recording of its first episode."""
     game, model = find_game(entry.run.game), ["--model", entry.run.path.absolute()]
     say(f"Playing {entry.run.path}")
+    entry.stale = False
     entry.result = Result.of(play_result(game.name, [*model, "--episodes", episodes]))
     recording = scratch / f"recording{game.recording}"
     play_result(game.name, [*model, "--record", recording])

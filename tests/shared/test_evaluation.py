@@ -41,3 +41,20 @@ def test_cuda_needs_a_gpu():
     assert [choose_device("auto", gpu) for gpu in (False, True)] == ["cpu", "cuda"]
     with pytest.raises(UserError, match="use --device cpu"):
         choose_device("cuda", False)
+
+
+@pytest.mark.parametrize(
+    ("scores", "bounds", "interval"),
+    [
+        ([5], None, None),
+        ([0] * 30, None, [0, 1.96**2 / (30 + 1.96**2)]),
+        ([0.1, 0.9], (0, 1), [0, 1]),
+        ([10, 12], (0, 350), [0, 11 + 12.706]),
+    ],
+)
+def test_an_interval_stays_in_range_and_needs_two_episodes(scores, bounds, interval):
+    episodes = [Episode(0, score, False, 1) for score in scores]
+    names = dict.fromkeys(["game", "task", "backend", "policy", "ran_on"], "toy")
+    result = report(PlaySettings(), episodes, **names, score_range=bounds)
+    assert result["score_ci95"] == (interval and pytest.approx(interval, abs=1e-3))
+    assert (result["success_ci95"] is None) == (interval is None)

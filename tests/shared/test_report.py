@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from shared.command.comparison import Entry, differing_settings, group_by_settings
 from shared.command.main import main
 from shared.display import find_program
+from shared.runs import Run
 
 HOSTILE = "<img src=x onerror=alert(1)>{{7*7}}$\\oops$\x1b[2J"
 
@@ -24,7 +26,7 @@ def test_seeds_are_grouped_and_their_final_figures_get_an_interval(train):
     train("--rewards.goal", 2, "--steps", 1, "--out", "b")
     groups = group_by_settings([Entry.read(Path(name)) for name in ("a1", "b", "a2", "a3")])
     assert [len(group.entries) for group in groups] == [3, 1]
-    assert groups[0].final_text("error") == "2 (-0.4841 to 4.484)"
+    assert groups[0].final_text("error") == "2 (0 to 4.484)"
     assert differing_settings(groups) == ["rewards.goal"]
 
 
@@ -70,3 +72,35 @@ def test_a_link_out_of_a_run_folder_is_not_followed_into_the_page(train, refusal
     assert "outside its run folder" in refusal(main, "report", "run")
     assert "not a run folder" in refusal(main, "report", "nothing")
     assert not Path("report.html").exists()
+
+
+def test_copies_count_once_and_unfinished_runs_not_at_all(train):
+    for seed in range(4):
+        train("--seed", seed, "--steps", 1, "--out", f"r{seed}")
+        write_metrics(f"r{seed}", 10 + seed if seed < 3 else "nan")
+    stopped = Run.open(Path("r2"))
+    stopped.config["status"] = "stopped"
+    stopped.save_config()
+    shutil.copytree("r0", "r0 copy")
+    (group,) = group_by_settings([Entry.read(path) for path in Path().glob("r*")])
+    assert group.final_text("error") == "10.5 (4.147 to 16.85)"
+
+
+def test_runs_of_edited_code_are_not_pooled(train, python):
+    shutil.copytree(Path(__file__).with_name("site") / "toy", "toy")
+    with Path("toy/train.py").open("a") as source:
+        source.write("# An edit.\n")
+    train("--steps", 1, "--out", "a")
+    python("-m", "toy.train", "--steps", 1, "--seed", 1, "--out", "b", check=True)
+    groups = group_by_settings([Entry.read(Path(name)) for name in "ab"])
+    assert differing_settings(groups) == ["source code"]
+
+
+def test_a_result_names_its_model_and_is_not_shown_beside_a_later_one(train):
+    from toy.play import main as play
+
+    train("--steps", 2, "--out", "run")
+    assert play(["--model", "run", "--headless", "--json", "run/result.json"]) == 0
+    assert Entry.read(Path("run")).result.model_step == 2
+    train("--steps", 3, "--resume", "run")
+    assert Entry.read(Path("run")).result is None

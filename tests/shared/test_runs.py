@@ -1,6 +1,8 @@
 import json
 import os
 import pickle
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from shared.checkpoints import load_tree, save_tree
+from shared.command.comparison import Entry, group_by_settings
 from shared.command.main import main as game_agents
+from shared.errors import UserError
 from shared.runs import MODEL_LIMIT, Run
 
 leaves = st.none() | st.booleans() | st.integers() | st.text() | st.binary()
@@ -98,3 +102,22 @@ def test_a_run_name_cannot_drive_the_terminal(train, capfd):
     printed = "".join(capfd.readouterr())
     assert printed.count(r"a\x1b[2J\x9b") == 3
     assert not {"\x1b", "\x9b", "\r"} & set(printed)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["config.json", "model.safetensors", "checkpoint.safetensors", "metrics.csv", "result.json"],
+)
+def test_a_mutated_run_folder_gives_no_traceback(train, mutations, monkeypatch, name):
+    from toy.play import main as play
+
+    monkeypatch.setattr("shared.training.draw_curves", lambda *_: None)
+    train("--steps", 2, "--out", "whole")
+    play(["--model", "whole", "--headless", "--episodes", "2", "--json", "whole/result.json"])
+    for number, mutated in enumerate(mutations(Path("whole", name).read_bytes(), 60)):
+        run = shutil.copytree("whole", Path(str(number)))
+        (run / name).write_bytes(mutated)
+        with suppress(UserError):
+            (group,) = group_by_settings([Entry.read(run)])
+            group.final_text("error"), group.result_text("score")
+        assert train.main(["--resume", str(run), "--steps", "3"]) in (0, 2)

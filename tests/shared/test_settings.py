@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from shared.errors import program
-from shared.settings import Count, run_subcommand
+from shared.runs import Run
+from shared.settings import Count, run_subcommand, stored_settings
 
 
 def settings_of(folder):
@@ -81,3 +82,25 @@ def test_subcommands_take_checked_flags_and_keep_their_own_error_stream(refusal,
     assert capfd.readouterr().err == "aaa\n"
     assert "times" in refusal(main, "count-up", "a", "--times", "0")
     assert "count-up" in refusal(main, "other")
+
+
+def test_a_bad_choice_lists_the_good_ones(train, refusal):
+    Path("my.toml").write_text('device = "gpu"')
+    assert "choose from auto, cpu, cuda" in refusal(train.main, "--config", "my.toml")
+
+
+def test_a_tilde_is_the_home_folder(train, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    train("--out=~/run")
+    assert Path("home/run/config.json").exists()
+
+
+def test_a_model_with_a_reward_term_of_its_own_plays_but_does_not_resume(train, refusal):
+    from toy.train import Settings
+
+    train("--out", "run", "--rewards.goal", 2)
+    run = Run.open(Path("run"))
+    run.config["settings"]["rewards"]["drift"] = 0.1
+    run.save_config()
+    assert stored_settings(run, Settings()).rewards.goal == 2
+    assert "rewards.drift" in refusal(train.main, "--resume", "run")

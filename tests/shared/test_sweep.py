@@ -3,8 +3,10 @@ import json
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
+from shared.command.job import unpack
 from shared.command.ledger import Ledger
 from shared.command.main import main
 from shared.command.plan import Trial, read_plan
@@ -119,8 +121,8 @@ def test_a_sweep_with_runs_may_grow_but_not_change():
     files = {"config.json": config, "result.json": b'{"mean_score": 3, "success_rate": 0}'}
     (job,) = ledger.add_trial()
     with pytest.raises(UserError, match="outside"):
-        ledger.store(job, files | {"../../escaped": b""})
-    ledger.store(job, files)
+        unpack(files | {"../../escaped": b""}, ledger.folder(job))
+    unpack(files, ledger.folder(job))
     grown = Ledger(Path("out"), plan_of("seeds = [0, 1]\n" + SEARCH.replace("= 4", "= 9")))
     assert grown.unfinished() == [(0, 1)]
     with pytest.raises(UserError, match="other settings"):
@@ -137,6 +139,7 @@ def test_a_sweep_with_runs_may_grow_but_not_change():
         ("game = 'toy'\nseeds = [1000000]", "seeds"),
         ("game = 'toy'\ntrials = 3", "go together"),
         ("game = 'toy'\nsettings.out = 'x'", "sets out itself"),
+        (SEARCH.replace("steps = 3", "rewards = 3"), "is a table in rewards.goal"),
         (SEARCH.replace("high = 0.9", "high = 0"), "less than high"),
         (SEARCH.replace("low = 0.01", "low = 0"), "above 0"),
         (SEARCH.replace("trials = 4", "trials = 10001"), "at most 10,000"),
@@ -147,3 +150,38 @@ def test_a_bad_sweep_file_gets_one_line(refusal, text, cause):
     Path("sweep.toml").write_text(text)
     assert cause in refusal(main, "sweep", "sweep.toml")
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("span", ["[1, 2, 3]", "{low = 1, high = 3}"])
+def test_a_search_repeats_no_choice_while_others_are_untried(span):
+    plan, trials = plan_of(f"game = 'toy'\ntrials = 7\nsearch = {{x = {span}, y = [0, 1]}}"), []
+    for _ in range(7):
+        trials.append(Trial(plan.propose(trials).values, 0))
+    assert len({(trial.values["x"], trial.values["y"]) for trial in trials[:6]}) == 6
+
+
+def test_a_trained_run_survives_a_failed_play_and_is_not_trained_again(refusal):
+    plan_of("game = 'toy'\nplay_flags = ['--backend', 'none']")
+    assert "none is not installed" in refusal(main, "sweep", "sweep.toml")
+    model = Path("runs/sweep/trial-000-seed-0/model.safetensors")
+    trained_at = model.stat().st_mtime_ns
+    plan_of("game = 'toy'")
+    assert main(["sweep", "sweep.toml"]) == 0
+    assert (len(table("runs/sweep")), model.stat().st_mtime_ns) == (1, trained_at)
+
+
+@pytest.mark.parametrize("victim", ["trainer", "sweep"])
+def test_a_stopped_run_is_no_result_and_goes_on_later(start, until, tmp_path, monkeypatch, victim):
+    Path("tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    plan_of(f"game = 'toy'\nsettings.gate = '{tmp_path}'")
+    sweep = psutil.Process(start("-m", "shared.command", "sweep", "sweep.toml").pid)
+    (sign,) = until(lambda: list(tmp_path.glob("started-*")))
+    trainer = psutil.Process(int(sign.name.split("-")[2]))
+    assert sweep.net_connections() + trainer.net_connections() == []
+    {"trainer": trainer, "sweep": sweep}[victim].terminate()
+    assert sweep.wait() == {"trainer": 2, "sweep": 130}[victim]
+    assert (table("runs/sweep"), list(Path("tmp").iterdir())) == ([], [])
+    Path("go-0").touch()
+    assert main(["sweep", "sweep.toml"]) == 0
+    assert "resumed_with" in Path("runs/sweep/trial-000-seed-0/config.json").read_text()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from shared.files import SCRATCH_PREFIX
 from shared.metrics import read_metrics
 from shared.runs import Run
 from shared.settings import TrainSettings
@@ -77,7 +78,7 @@ def test_nothing_overwrites_a_run_or_changes_its_settings(train, refusal):
     assert {path.name: path.read_bytes() for path in Path("run").iterdir()} == before
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_weights(train, start, until, refusal, stop):
     Path("go-0").touch()
     flags = ["--steps", 1_000_000, "--pause", 0.001, "--gate", "."]
@@ -120,3 +121,67 @@ def test_the_best_model_is_kept_across_a_resume():
         walker.weights = np.full(3, 3.0)
         assert not training.keep_best(0.5)
     assert weights("run").tolist() == [2, 2, 2]
+
+
+def judged_run(merits, steps, **place):
+    """Judge every second step and the last, and give the step of the model that is kept."""
+    from toy.train import Walker
+
+    def judge():
+        walker.generator.random()
+        training.keep_best(merits[training.step])
+
+    walker = Walker(0)
+    with Training("toy", TrainSettings(steps=steps, **place), walker, argv=[]) as training:
+        while training.proceed():
+            walker.weights += walker.generator.random()
+            training.step += 1
+            if training.step % 2 == 0:
+                judge()
+        training.judge_last(judge)
+    return training.run.load_model_record()["step"]
+
+
+@pytest.mark.parametrize(("last", "kept"), [(0.6, 3), (0.5, 3), (0.4, 2)])
+def test_the_last_weights_are_judged_and_win_a_tie(last, kept):
+    assert judged_run({2: 0.5, 3: last}, 3, out=Path("run")) == kept
+
+
+@pytest.mark.parametrize("merits", [[0, 0.9, 0.5, 0.9, 0.6, 0], [0, 0.9, 0.5, 0.9, 0.1, 0]])
+def test_judging_the_last_weights_leaves_a_resume_exact(merits):
+    judged_run(merits, 1, out=Path("broken"))
+    for steps in (2, 2, 3, 3, 5):
+        kept = judged_run(merits, steps, resume=Path("broken"))
+    assert kept == judged_run(merits, 5, out=Path("whole"))
+    assert np.array_equal(weights("whole"), weights("broken"))
+    states = [Run.open(Path(name)).load_checkpoint()["learner"] for name in ("whole", "broken")]
+    np.testing.assert_equal(*states)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_divergence_fails_the_run_and_keeps_finite_weights(train, refusal):
+    assert "diverged" in refusal(train.main, "--rate", 1e100, "--out", "run")
+    assert Run.open(Path("run")).status == "diverged"
+    assert np.isfinite(weights("run")).all()
+
+
+def test_untimed_work_does_not_use_up_the_minutes(monkeypatch):
+    from toy.train import Walker
+
+    clock = [0.0]
+    monkeypatch.setattr("shared.training.time.monotonic", lambda: clock[0])
+    with Training("toy", TrainSettings(minutes=1, out=Path("run")), Walker(0), argv=[]) as training:
+        with training.untimed():
+            clock[0] += 100
+        clock[0] += 30
+        assert training.progress == 0.5
+
+
+def test_a_resume_deletes_only_its_own_leftovers(train):
+    train("--out", "run")
+    for name in (".tmp-notes", ".partial-notes", f"{SCRATCH_PREFIX}x/model.safetensors"):
+        Path("run", name).parent.mkdir(exist_ok=True)
+        Path("run", name).touch()
+    train("--resume", "run")
+    hidden = {path.name for path in Path("run").glob(".*")}
+    assert hidden - {".lock"} == {".tmp-notes", ".partial-notes"}
