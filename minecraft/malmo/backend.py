@@ -1,6 +1,7 @@
 """Drops in a Malmo client, paced by the player's height, since Malmo does not wait for a step."""
 
 import json
+import math
 import time
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from minecraft.malmo.client import Client
 from minecraft.malmo.mission import SURVEY, write_mission
 from minecraft.settings import MinecraftSettings
-from minecraft.world.backend import LiveBackend
+from minecraft.world.backend import GameLost, LiveBackend
 from minecraft.world.physics import HEIGHTS, PUSH_X, PUSH_Z, Action, Fate
 
 TELEPORTS = {
@@ -32,14 +33,14 @@ class Malmo(LiveBackend):
         self.client = Client(settings.port)
         self.ran_on = f"the Malmo client on port {settings.port}"
         self._floors: list[int] | None = None
-        self._tick = 0
+        self._tick, self._crashed = 0, False
 
     def start(self, world: int, course: np.ndarray, generator: np.random.Generator) -> None:
         mission = write_mission(course, self.sight, self.controls, self._floors)
         self._floors = [int(top) for top in course["top"][:-1]]
         self._see(self.client.begin(mission))
         self._begin(course)
-        self._tick = 0
+        self._tick, self._crashed = 0, False
 
     def advance(self, actions: np.ndarray) -> None:
         action, teleports = Action(actions[0]), self.controls.moves == "teleports"
@@ -51,12 +52,18 @@ class Malmo(LiveBackend):
 
         self.client.link.expect("shown no progress", STUCK_SECONDS)
         self._step(commands)
-        while self._tick < due and not self.client.env.done:
+        while (self._tick < due or self._crashed) and not self.client.env.done:
             time.sleep(POLL_SECONDS)
             self._step(held)
         if self.client.env.done:
-            # A fatal landing on the rim touches water too, so only the reward tells them apart.
-            self.bodies["fate"] = Fate.LANDED if self.client.link.reward > 0 else Fate.CRASHED
+            # Death takes a second to end a mission, in which the body may slide off the rim into
+            # the pool. So a crash that was seen outweighs the landing's reward.
+            if self._crashed or self.client.link.reward < 0:
+                self.bodies["fate"] = Fate.CRASHED
+            elif self.client.link.reward > 0:
+                self.bodies["fate"] = Fate.LANDED
+            else:
+                raise GameLost("Malmo ended the mission in mid-fall; restart its client")
 
     def close(self) -> None:
         self.client.close()
@@ -67,8 +74,10 @@ class Malmo(LiveBackend):
             self._see(picture)
         with self.client.talking():
             facts = json.loads(info or "{}")
-            if "YPos" in facts:
-                self._follow(*(float(facts[name]) for name in ("XPos", "YPos", "ZPos")))
+            if "YPos" in facts and not self._crashed:
+                x, y, z, life = (_finite(facts[name]) for name in ("XPos", "YPos", "ZPos", "Life"))
+                self._follow(x, y, z)
+                self._crashed = life <= 0 or y in self.courses["top"]
             if "ground" in facts:
                 blocks = np.reshape(facts["ground"], (len(SURVEY), len(SURVEY)))
                 water = np.argwhere(np.isin(blocks, ("water", "flowing_water")))
@@ -85,3 +94,9 @@ class Malmo(LiveBackend):
             vx, vz = (x - body["x"]) / (tick - self._tick), (z - body["z"]) / (tick - self._tick)
         self._tick = tick
         self._see_player(x, y, z, vx, vz)
+
+
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise ValueError(f"{number} is not finite")
+    return number

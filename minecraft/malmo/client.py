@@ -160,5 +160,5 @@ class Client:
         except Overdue as overdue:
             advice = "check that it is Malmo 0.37 and not in use, or"
             raise GameLost(f"{who} has {overdue}; {advice} re{cure}") from None
-        except (struct.error, ValueError, TypeError, LookupError):
+        except (struct.error, ValueError, TypeError, LookupError, OverflowError, RecursionError):
             raise GameLost(f"{who} does not answer as Malmo does; check --port or {cure}") from None

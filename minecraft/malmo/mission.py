@@ -20,6 +20,8 @@ E = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
 
 FLAT_SNOW = "3;7,2*3,80;1;"
 """Bedrock, two layers of dirt and one of snow, whose surface is y = 4."""
+POOL_BED = "dirt"
+"""Only a player in the pool can touch it. One who dies on the rim touches the water too."""
 FLOOR_REACH = 40
 SURVEY = range(PLACES.start - 1, PLACES.stop + 1)
 """The ground that the game reports block by block, on each axis. Every pool lies within it."""
@@ -77,7 +79,7 @@ def write_mission(
                 ),
                 E.DiscreteMovementCommands() if teleports else E.ContinuousMovementCommands(),
                 *([E.ChatCommands()] if len(course) > 1 else []),
-                E.AgentQuitFromTouchingBlockType(E.Block(type="water", description="landed")),
+                E.AgentQuitFromTouchingBlockType(E.Block(type=POOL_BED, description="landed")),
             ),
             mode="Survival",
         ),

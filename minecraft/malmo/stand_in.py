@@ -2,11 +2,13 @@
 
 It keeps the habits that make the real client hard to drive: a clock of its own, frames that
 predate the step or are empty, busy replies, a last step with nothing in it, a ramp on ``move``,
-and a world that is reused from mission to mission.
+a world that is reused from mission to mission, blocks that count as touched from beside or above,
+and a death that ends the mission only later.
 """
 
 import contextlib
 import json
+import math
 import socket
 import socketserver
 import struct
@@ -21,11 +23,29 @@ from lxml import etree
 from minecraft.malmo.client import HOST, LONGEST_MESSAGE, STEP_RESULT
 from minecraft.settings import Sight, Variation
 from minecraft.world.camera import draw_look, photograph
-from minecraft.world.physics import BODY, GROUND, OPENING, TICK_SECONDS, Fate, place, shift, tick
+from minecraft.world.physics import (
+    BODY,
+    BODY_HEIGHT,
+    GROUND,
+    HALF_WIDTH,
+    OPENING,
+    TICK_SECONDS,
+    Fate,
+    Record,
+    place,
+    shift,
+    tick,
+)
 
 GREETING = b"<MalmoEnv0.37.0/>"
 JUMPS = {"moveeast": (1, 0), "movewest": (-1, 0), "movesouth": (0, 1), "movenorth": (0, -1)}
 RAMP_TICKS = 6
+DYING_TICKS = 20
+"""From a fatal landing until the client takes the player for dead."""
+TOUCH = 0.001
+"""A block this near to the player's box is touched."""
+HEIGHT, LONGEST_SIDE = 256, 1024
+"""The world's height in blocks, and a picture's greatest side in pixels."""
 REACH = 16
 """Blocks are kept this far from the origin."""
 
@@ -49,12 +69,12 @@ class Blocks:
     """The layers of blocks that missions have drawn, indexed by x and then z."""
 
     def __init__(self) -> None:
-        self.layers = {GROUND - 1: self._layer("snow")}
+        self.layers = {GROUND - 2: self._layer("dirt"), GROUND - 1: self._layer("snow")}
 
     def draw(self, cuboid: etree._Element) -> None:
         """Obey a ``DrawCuboid``."""
         x1, y1, z1, x2, y2, z2 = (int(cuboid.get(axis + end)) for end in "12" for axis in "xyz")
-        for y in range(y1, y2 + 1):
+        for y in range(max(y1, 0), min(y2 + 1, HEIGHT)):
             layer = self.layers.setdefault(y, self._layer("air"))
             layer[self._span(x1, x2), self._span(z1, z2)] = cuboid.get("type")
 
@@ -73,36 +93,50 @@ class Blocks:
         (x1, y, z1), (x2, _, z2) = ([int(end.get(axis)) for axis in "xyz"] for end in grid)
         return list(self.layers[y][self._span(x1, x2), self._span(z1, z2)].T.ravel())
 
+    def touched(self, body: Record) -> set[str]:
+        """The kinds of block that a player touches, as Malmo's ``PositionHelper`` has it."""
+        reach = HALF_WIDTH + TOUCH
+        spans = [(math.floor(body[axis] - reach), math.floor(body[axis] + reach)) for axis in "xz"]
+        area = tuple(self._span(*span) for span in spans)
+        heights = range(math.floor(body["y"] - TOUCH), int(body["y"] + BODY_HEIGHT + TOUCH) + 1)
+        return {block for y in heights if y in self.layers for block in self.layers[y][area].flat}
+
     @staticmethod
     def _layer(block: str) -> np.ndarray:
         return np.full((2 * REACH, 2 * REACH), block, object)
 
     @staticmethod
     def _span(first: int, last: int) -> slice:
-        return slice(max(first + REACH, 0), last + REACH + 1)
+        return slice(max(first + REACH, 0), max(last + REACH + 1, 0))
 
 
 class Mission:
     """One fall on the wall clock. The ticks that are due are played whenever it is asked."""
 
     def __init__(self, xml: etree._Element, blocks: Blocks, quirks: Quirks) -> None:
-        self.quirks, self.course = quirks, blocks.course()
-        self.sight = Sight(int(xml.findtext(".//{*}Width")), int(xml.findtext(".//{*}Height")))
+        self.quirks, self.blocks, self.course = quirks, blocks, blocks.course()
+        size = int(xml.findtext(".//{*}Width")), int(xml.findtext(".//{*}Height"))
+        if not all(0 < side <= LONGEST_SIDE for side in size):
+            raise ValueError(f"no picture of {size} is drawn")
+        self.sight = Sight(*size)
         self.grids = {grid.get("name"): blocks.survey(grid) for grid in xml.iter("{*}Grid")}
         ending = xml.find(".//{*}RewardForMissionEnd")
-        touch = xml.find(".//{*}AgentQuitFromTouchingBlockType/{*}Block[@type='water']")
         prizes = {case.get("description"): float(case.get("reward")) for case in ending}
         self.prizes = {
-            Fate.LANDED: prizes.get(touch.get("description"), 0.0),
-            Fate.CRASHED: float(ending.get("rewardForDeath", 0)),
+            block.get("type"): prizes.get(block.get("description"), 0.0)
+            for block in xml.iterfind(".//{*}AgentQuitFromTouchingBlockType/{*}Block")
         }
+        """The reward for each kind of block whose touch ends the mission."""
+        self.death_prize = float(ending.get("rewardForDeath", 0))
+        time_limit = xml.find(".//{*}ServerQuitFromTimeUp").get("timeLimitMs")
+        self.tick_limit = int(time_limit) / 1000 / TICK_SECONDS
         self.look = draw_look(Variation(), np.random.default_rng(0))
         self.body = np.zeros(1, BODY)[0]
         place(self.body)
         self.shown = self.body.copy()
         """The body as it was one tick ago, which is what frames and info tell of."""
         self.commands: list[str] = []
-        self.done, self.reward, self.ticks = False, 0.0, 0
+        self.done, self.reward, self.ticks, self.ticks_dead = False, 0.0, 0, 0
         self._zero = time.monotonic() + quirks.loading_seconds
         self._strafe = self._move = self._wanted_move = 0.0
         self._ramp = RAMP_TICKS
@@ -118,14 +152,20 @@ class Mission:
         while not self.done and self.ticks + 1 <= due:
             self.shown = self.body.copy()
             self.ticks += 1
-            if self.body["fate"] != Fate.FALLING:
-                self.done, self.reward = True, self.prizes[self.body["fate"]]
-                return
+            self.ticks_dead += int(self.body["fate"] == Fate.CRASHED)
+            if self.body["fate"] == Fate.LANDED:
+                self.body["y"] = self.course["top"][-1] - 1
             while self.commands:
                 self._obey(*self.commands.pop(0).partition(" ")[::2])
             self._ramp = min(self._ramp + 1, RAMP_TICKS)
             self._move += (self._wanted_move - self._move) * self._ramp / RAMP_TICKS
             self._fall(-self._strafe, self._move)
+            if touched := self.blocks.touched(self.body) & self.prizes.keys():
+                self.done, self.reward = True, self.prizes[min(touched)]
+            elif self.ticks_dead >= DYING_TICKS:
+                self.done, self.reward = True, self.death_prize
+            elif self.ticks >= self.tick_limit:
+                self.done = True
 
     def frame(self) -> bytes:
         """RGB, bottom row first."""
@@ -134,7 +174,8 @@ class Mission:
     def info(self) -> bytes:
         """The observations, as JSON."""
         position = {f"{axis.upper()}Pos": self.shown[axis] for axis in "xyz"}
-        facts = position | self.grids | {"TotalTime": self.ticks, "StandIn": True}
+        life = 0.0 if self.ticks_dead > 1 else 20.0  # The server tells of the damage a tick later.
+        facts = position | self.grids | {"Life": life, "TotalTime": self.ticks, "StandIn": True}
         return json.dumps(facts).encode()
 
     def _obey(self, verb: str, value: str) -> None:
@@ -202,7 +243,7 @@ class StandIn(socketserver.ThreadingTCPServer):
             for cuboid in xml.iter("{*}DrawCuboid"):
                 self.blocks.draw(cuboid)
             self.mission = Mission(xml, self.blocks, self.quirks)
-        except (etree.LxmlError, AttributeError, TypeError, ValueError, LookupError):
+        except (etree.LxmlError, AttributeError, TypeError, ValueError, LookupError, OverflowError):
             return False  # Malmo, too, answers a bad mission as if it were busy.
         return True
 
@@ -235,7 +276,7 @@ class _Connection(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):
             greeted = self._read() == GREETING
             while greeted:
                 request = self._read()

@@ -13,10 +13,12 @@ from lxml import etree
 
 from minecraft import play, tools, train
 from minecraft.env import DropEnv
-from minecraft.malmo import backend, client, stand_in
+from minecraft.malmo import backend, client, mission, stand_in
 from minecraft.malmo.stand_in import Quirks, StandIn
 from minecraft.settings import recipe
-from minecraft.world.physics import Action
+from minecraft.world.backend import GameLost
+from minecraft.world.course import pool_course
+from minecraft.world.physics import GROUND, Action
 from shared.runs import Run
 
 CENTRAL_POOL = 1_000_000 + next(
@@ -25,6 +27,7 @@ CENTRAL_POOL = 1_000_000 + next(
     if not np.random.default_rng(1_000_000 + number).integers(-8, 8, 2).any()
 )
 """A seed whose pool is straight below the start."""
+ABSURD = [('y2="3"', 'y2="9999999999"'), (">256<", ">99999<"), ("7000", "9" * 400)]
 
 
 @pytest.fixture
@@ -95,6 +98,82 @@ def test_on_the_wall_clock_an_empty_last_step_still_gives_the_outcome(episodes):
     with StandIn(quirks=Quirks(tick_seconds=0.02, busy=0, empty_end=1)) as server:
         (episode,) = episodes(server, f"--seed {CENTRAL_POOL} --policy idle")
     assert (episode["success"], episode["landing"]) == (True, None)
+
+
+def idle_onto(monkeypatch, x, slide=False):
+    """Whether a fall at x = 0.5 + ``x``, by the pool from -1 to 2, succeeds; and its reward."""
+    fall = stand_in.Mission._fall
+
+    def off_centre(self, *push):
+        self.body["x"] = 0.5 + x
+        fall(self, *push)
+        if slide and self.ticks_dead > 6:
+            self.body["x"], self.body["y"] = 1.6, GROUND - 1
+
+    monkeypatch.setattr(stand_in.Mission, "_fall", off_centre)
+    with StandIn() as server, DropEnv(backend="malmo", port=server.port) as env:
+        env.reset(seed=CENTRAL_POOL)
+        while "success" not in (info := env.step(Action.WAIT)[4]):
+            pass
+        return info["success"], env.drops.game.client.link.reward
+
+
+@pytest.mark.parametrize(
+    ("x", "slide", "expected"),
+    [(1.19, False, (True, 1)), (1.21, False, (False, -1)), (1.21, True, (False, 1))],
+)
+def test_a_landing_on_the_rim_is_a_crash(steady_clock, monkeypatch, x, slide, expected):
+    assert idle_onto(monkeypatch, x, slide) == expected
+
+
+@pytest.mark.parametrize(("x", "reward"), [(1.8, 1), (1.81, -1)])
+def test_the_stand_in_has_the_rim_touch_water(steady_clock, monkeypatch, x, reward):
+    monkeypatch.setattr(mission, "POOL_BED", "water")
+    assert idle_onto(monkeypatch, x)[1] == reward
+
+
+def test_a_mission_that_ends_in_mid_fall_is_no_score(steady_clock, refusal, monkeypatch, tmp_path):
+    class Hasty(StandIn):
+        accepted = 0
+
+        def _accept(self, request):
+            self.accepted += 1
+            limit = b'"7000"' if self.accepted == 1 else b'"2000"'
+            return super()._accept(request.replace(b'"7000"', limit))
+
+    with Hasty() as server:
+        flags = ["--headless", "--backend", "malmo", "--port", server.port, "--policy", "idle"]
+        assert "mid-fall" in refusal(play.main, *flags, "--episodes", 3, "--json", tmp_path / "a")
+    assert [each["seed"] for each in json.loads((tmp_path / "a").read_text())["episodes"]] == [
+        10**6
+    ]
+
+
+def test_damaged_observations_are_read_or_end_the_game(mutations):
+    facts = {"XPos": 0.5, "YPos": 100.25, "ZPos": 0.5, "Life": 20.0, "ground": ["water"] * 324}
+    infos = [info.decode("latin-1") for info in mutations(json.dumps(facts).encode(), 300)]
+    infos += [json.dumps(facts | {"XPos": odd}) for odd in (np.nan, 10**400, None)] + ["[" * 10**5]
+    refused = 0
+    with StandIn() as server, DropEnv(backend="malmo", port=server.port) as env:
+        game = env.drops.game
+        for info in infos:
+            game.client.step = lambda commands, info=info: (None, info)
+            try:
+                game._step("")
+            except GameLost:
+                refused += 1
+            assert np.isfinite(game.bodies[0].tolist()).all()
+    assert 0 < refused < len(infos)
+
+
+def test_damaged_missions_are_played_or_refused(mutations, steady_clock):
+    settings = recipe()
+    xml = mission.write_mission(pool_course("drop", 0, 0), settings.sight, settings.controls, None)
+    texts = [*mutations(xml.encode(), 200)]
+    texts += [xml.replace(old, new).encode() for old, new in ABSURD]
+    with StandIn() as server:
+        accepted = [server._accept(text) and bool(server.mission.frame()) for text in texts]
+    assert 0 < sum(accepted) < len(texts)
 
 
 def test_a_reward_that_comes_with_an_empty_frame_is_kept(steady_clock, episodes):
