@@ -4,7 +4,6 @@ import ctypes
 import json
 import math
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -28,6 +27,7 @@ from shared.errors import UserError
 from shared.files import write_text
 
 HOST = "127.0.0.1"
+GAME = Path(__file__).with_name("game")
 BLOCKS = {SNOW: "snow", STONE: "stone", WATER: "water"}
 SKY = (200, 220, 255)
 MARGIN = 10
@@ -89,7 +89,7 @@ class Session:
         self._key: str | None = None
         self._window = self._partial = ""
         with ExitStack() as self._cleanup:
-            self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory("-luanti")))
+            self.folder = self._scratch_folder()
             self._log = self._cleanup.enter_context((self.folder / "log.txt").open("wb"))
             self._environment = dict(os.environ)
             if not desktop and find_program("Xvfb"):
@@ -157,6 +157,18 @@ class Session:
         """End the processes and delete the world."""
         self._cleanup.close()
 
+    def _scratch_folder(self) -> Path:
+        # The shell deletes the folder when it is sent a line, or when we end in any way.
+        folder = tempfile.mkdtemp("-luanti")
+        remover = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r _; rm -rf -- "$0"', folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._cleanup.callback(remover.communicate, b"\n")
+        return Path(folder)
+
     def _hide(self) -> None:
         screen = f"{max(self.size[0], 640)}x{max(self.size[1], 480)}x24"
         command = [str(find_program("Xvfb")), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
@@ -168,7 +180,10 @@ class Session:
 
     def _launch(self, fps: int) -> None:
         world = self.folder / "world"
-        shutil.copytree(Path(__file__).with_name("game"), world / "game")
+        for file in filter(Path.is_file, GAME.rglob("*")):  # copytree keeps read-only modes.
+            copy = world / "game" / file.relative_to(GAME)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes())
         _paint_textures(world / "game" / "mods" / "drop" / "textures")
         (world / "world.mt").write_text("gameid = drop\nbackend = dummy\n")
         (world / "report.jsonl").touch()

@@ -1,5 +1,6 @@
 """The Luanti back end, in the real game."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ import pytest
 
 from minecraft import play
 from minecraft.env import Drops
-from minecraft.luanti import backend, programs
+from minecraft.luanti import backend, programs, session
 from minecraft.policies import load_policy
 from minecraft.settings import Variation, recipe
 from minecraft.world.backend import GameLost
@@ -46,7 +47,7 @@ def drops():
     started = set(psutil.Process().children()) - before
     with closing(drops.game):
         yield drops
-    assert len(started) == 2
+    assert len(started) == 3
     assert not running(started)
     assert not drops.game.session.folder.exists()
 
@@ -101,9 +102,23 @@ def test_nothing_outlives_a_killed_player(tmp_path, monkeypatch):
         player.kill()
     assert len(children) == 2
     deadline = time.monotonic() + 30
-    while running(children) and time.monotonic() < deadline:
+    while (running(children) or any(tmp_path.iterdir())) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not running(children)
+    assert not list(tmp_path.iterdir())
+
+
+@needs_luanti
+def test_a_read_only_install_gives_a_world_that_can_be_written(tmp_path, monkeypatch):
+    game = shutil.copytree(session.GAME, tmp_path / "game")
+    for path in [game, *game.rglob("*")]:
+        path.chmod(0o555)
+    monkeypatch.setattr(session, "GAME", game)
+    for step in ("_hide", "_spawn", "_find_window"):
+        monkeypatch.setattr(session.Session, step, lambda *_: None)
+    with closing(session.Session(recipe().sight)) as started:
+        assert (started.folder / "world/game/mods/drop/init.lua").exists()
+        assert all(path.stat().st_mode & 0o200 for path in started.folder.rglob("*"))
 
 
 def named(process):
