@@ -1,6 +1,6 @@
 """The environment: a batch of drops for our trainer, and one drop for Gymnasium."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from minecraft.world.physics import Action, Fate
 from minecraft.world.simulator import Simulator
 from shared.checkpoints import Tree
 from shared.errors import UserError
+from shared.settings import override
 from shared.training import training_seed
 
 
@@ -22,6 +23,8 @@ def open_backend(settings: MinecraftSettings, worlds: int = 1, desktop: bool = F
     """Start or reach the game that the settings name."""
     settings.sight.check()
     settings.vary.check()
+    if desktop and settings.backend != "luanti":
+        raise UserError("only Luanti has a window for the desktop; choose it or drop desktop")
     if settings.backend == "sim":
         return Simulator(settings, worlds)
     if settings.vary != Variation():
@@ -49,8 +52,7 @@ class Drops:
         """Each world's decisions so far."""
         self.seeds = [0] * worlds
         if settings.backend != "sim":
-            # A live game would not wait while compiled code loads.
-            simulate(settings, lambda drops: np.zeros(1, np.int64), [0])
+            load_compiled_code(settings)  # A live game would not wait for it.
 
     @property
     def over(self) -> np.ndarray:
@@ -116,6 +118,11 @@ def simulate(
     return drops
 
 
+def load_compiled_code(settings: MinecraftSettings) -> None:
+    """Compile all that a drop needs, or take it from the cache."""
+    simulate(settings, lambda drops: np.zeros(1, np.int64), [0])
+
+
 class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
     """One fall an episode. Observations are stacks of grey frames, and actions are ``Action``."""
 
@@ -128,11 +135,22 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
         port: int = 9000,
         *,
         settings: MinecraftSettings | None = None,
+        rewards: Mapping[str, float] | None = None,
         desktop: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        """``settings``, if given, takes the place of the task, the back end and the port."""
-        settings = settings or replace(recipe(task, backend=backend), port=port, vary=Variation())
+        """``settings``, if given, takes the place of the task, the back end and the port.
+
+        ``rewards`` changes the weights of the terms that it names.
+        """
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise UserError(f"render_mode is {render_mode!r}; give 'rgb_array' or None")
+        if settings is None:
+            settings = replace(recipe(task, backend=backend), port=port, vary=Variation())
+            if port != MinecraftSettings.port and backend != "malmo":
+                raise UserError("port goes with backend='malmo'; add that or drop the port")
+        weights = {name: float(weight) for name, weight in (rewards or {}).items()}
+        settings = override(settings, {"rewards": weights}, "the environment")
         self.drops = Drops(settings, desktop=desktop)
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": settings.controls.per_second}
@@ -142,7 +160,9 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start a fall."""
+        """Start a fall. There are no options."""
+        if options:
+            raise UserError(f"reset takes no options; drop {', '.join(options)}")
         super().reset(seed=seed)
         self.drops.start(0, training_seed(self.np_random) if seed is None else seed)
         return self.drops.observations[0].copy(), {}

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from minecraft.env import DropEnv, Drops, simulate
-from minecraft.policies import Policy, chooser, load_policy
+from minecraft.policies import Model, Policy, chooser, load_policy
 from minecraft.settings import MinecraftPlaySettings, MinecraftSettings
 from minecraft.world.physics import GROUND, Action
 from shared.errors import UserError
@@ -56,6 +56,8 @@ def play(flags: MinecraftPlaySettings) -> None:
         backend=flags.backend,
         policy=flags.policy,
         ran_on=env.drops.game.ran_on,
+        run=policy.run if isinstance(policy, Model) else None,
+        score_range=(0, 1),
         extra={"blank": flags.blank, "vary": to_table(flags.vary)},
     )
 
@@ -69,6 +71,8 @@ def _check(flags: MinecraftPlaySettings) -> None:
     ):
         if given and flags.backend != backend:
             raise UserError(f"{flag} goes with --backend {backend}; add that or drop {flag}")
+    if flags.stand_in and flags.port != MinecraftPlaySettings.port:
+        raise UserError("--stand-in picks a free port itself; drop --port")
 
 
 def _in_batches(

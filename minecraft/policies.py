@@ -11,6 +11,7 @@ from minecraft.env import Drops
 from minecraft.settings import MinecraftSettings, Task, recipe
 from minecraft.world.oracle import steer
 from minecraft.world.physics import Action
+from shared.checkpoints import check_weights
 from shared.errors import UserError
 from shared.runs import Run
 from shared.settings import stored_settings
@@ -32,15 +33,22 @@ class Model:
         import torch
 
         from minecraft.dqn.agent import Rater
+        from minecraft.dqn.network import weight_shapes
 
         torch.set_num_threads(1)
-        self.rater, self.blank = Rater(settings), blank
         with run.reading():
-            self.rater.load_model(run.load_model())
+            model = run.load_model()
+            check_weights(model["weights"], weight_shapes(settings))  # Before taking the memory.
+            self.run, self.rater, self.blank = run, Rater(settings), blank
+            self.rater.load_model(model)
 
     def rate(self, drops: Drops) -> np.ndarray:
         """Q-values, rounded so that a tie breaks the same way in a batch of any size."""
-        return self.rater.rate(drops.observations * np.uint8(not self.blank)).round(4)
+        with np.errstate(over="ignore"):
+            ratings = self.rater.rate(drops.observations * np.uint8(not self.blank)).round(4)
+        if not np.isfinite(ratings).all():
+            raise UserError(f"the model in {self.run.path} has diverged; train with a lower rate")
+        return ratings
 
 
 @dataclass

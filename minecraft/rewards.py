@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from minecraft.settings import Rewards
 from minecraft.world.physics import Action, Fate, miss
+from shared.jit import jit
 
 OVERHEAD = 0.8
 """Within this many blocks of an opening's centre, the player counts as over it."""
@@ -36,6 +36,6 @@ def reward_terms(
     return {name: getattr(weights, name) * amount for name, amount in amounts.items()}
 
 
-@njit(cache=True)
+@jit()
 def _misses(bodies: np.ndarray, openings: np.ndarray) -> np.ndarray:
     return np.array([math.hypot(*miss(bodies[i], openings[i])) for i in range(len(bodies))])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from shared.errors import UserError
-from shared.settings import Count, NonNegative, PlaySettings, Positive, Share, TrainSettings, Whole
+from shared.settings import NonNegative, PlaySettings, Positive, Share, TrainSettings
 
 Task = Literal["drop", "needle", "dropper"]
 BackendName = Literal["sim", "malmo", "luanti"]
@@ -14,6 +14,7 @@ PolicyName = Literal["model", "random", "idle", "oracle"]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 Pixels = Annotated[int, msgspec.Meta(ge=16, le=1024)]
 Lag = Annotated[int, msgspec.Meta(ge=0, le=20)]
+Steps = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
 
 @dataclass
@@ -24,9 +25,9 @@ class Sight:
     """The width of the game's picture."""
     height: Pixels = 256
     """Its height, which spans 70 degrees."""
-    crop: Whole = 64
+    crop: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 64
     """Keep a central square of this many pixels. 0 keeps the whole picture."""
-    shrink: Count = 2
+    shrink: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 2
     """Average squares of this many pixels a side."""
     stack: Annotated[int, msgspec.Meta(ge=1, le=8)] = 4
     """How many of the latest frames the agent sees."""
@@ -112,17 +113,17 @@ class Learning:
 
     network: Literal["small", "classic"] = "small"
     """classic has three convolutions and two linear layers; small is a dueling network."""
-    hidden: Count = 128
+    hidden: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 128
     """The width of the hidden linear layers."""
     worlds: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 64
     """How many falls run side by side. A live game has one."""
-    updates: Count = 1
+    updates: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1
     """Updates a round."""
     batch: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 128
     """Steps an update."""
-    memory: Count = 64_000
+    memory: Annotated[int, msgspec.Meta(ge=1, le=100_000_000)] = 64_000
     """Steps kept for replay."""
-    warm_up: Whole = 2_000
+    warm_up: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 2_000
     """Steps before the first update."""
     discount: Share = 0.9
     """The worth of a reward that comes one step later."""
@@ -130,18 +131,18 @@ class Learning:
     """Adam's learning rate at the start."""
     final_rate: Positive = 1e-4
     """The rate that it falls to, geometrically."""
-    rate_steps: Count = 450_000
+    rate_steps: Steps = 450_000
     """The steps that this takes."""
     final_exploration: Share = 0.05
     """The share of random actions falls from 1 to this."""
-    exploration_steps: Count = 40_000
+    exploration_steps: Steps = 40_000
     """The steps that this takes."""
     target_rate: Share = 0.02
     """How far the target network moves towards the learning one at each update."""
     mirror: bool = True
     """Learn from flipped and turned copies of each step, and play by their mean rating."""
-    trial_steps: Count = 25_000
-    """Steps between the trials that choose the best model, in the simulator only."""
+    trial_steps: Steps = 25_000
+    """Steps between the trials that choose the best model. One more ends a run. Simulator only."""
     trial_drops: Annotated[int, msgspec.Meta(ge=0, le=4096)] = 256
     """Drops a trial. With 0, the latest model is kept."""
     clip: NonNegative = 10.0
@@ -163,6 +164,22 @@ class MinecraftSettings(TrainSettings):
     vary: Variation = field(default_factory=lambda: Variation(1.0, 1.0, 1.0, (0, 6)))
     rewards: Rewards = field(default_factory=Rewards)
     dqn: Learning = field(default_factory=Learning)
+
+    def check(self) -> None:
+        """Refuse a new run's settings where one would have no effect."""
+        dqn, usual = self.dqn, preset(self).dqn
+        if self.port != MinecraftSettings.port and self.backend != "malmo":
+            raise UserError("port goes with the malmo back end; choose that or drop the port")
+        if dqn.trial_steps != usual.trial_steps and not dqn.trial_drops:
+            raise UserError("dqn.trial_steps needs trials; drop it or raise dqn.trial_drops")
+        unusual = dqn.trial_steps != usual.trial_steps or dqn.trial_drops not in (
+            0,
+            usual.trial_drops,
+        )
+        if unusual and self.backend != "sim":
+            raise UserError("trials are for the simulator; drop dqn.trial_steps and trial_drops")
+        if dqn.memory < (least := dqn.worlds * (self.sight.stack + 1)):
+            raise UserError(f"dqn.memory must hold a stack of each world; raise it to {least:,}")
 
 
 @dataclass

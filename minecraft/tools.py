@@ -1,12 +1,15 @@
 """Further commands: the landing map, a mission's XML, and a stand-in for the Malmo client."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from minecraft.game import GAME
 from minecraft.settings import PolicyName, Port, Task, Variation, recipe
 from shared.errors import Arguments, UserError, program, say
-from shared.settings import FIRST_UNUSED_SEED, Count, Whole, override, run_subcommand
+from shared.files import check_output
+from shared.settings import FIRST_UNUSED_SEED, Whole, override, run_subcommand
 
 PLAIN = Variation()
 
@@ -16,7 +19,7 @@ def landing_map(
     task: Task | None = None,
     model: Path | None = None,
     policy: PolicyName = "model",
-    drops: Count = 4,
+    drops: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 4,
     vary: Variation = PLAIN,
 ) -> None:
     """Draw the landing rate at each of the 256 pool positions, in the simulator.
@@ -29,6 +32,7 @@ def landing_map(
         drops: Drops at each position. A model's differ only if the simulator is varied.
         vary: How the simulator differs from drop to drop.
     """
+    check_output(out, ".png", ".svg", ".pdf")
     vary = override(vary, {}, "--vary")
     GAME.require()
     from minecraft.landing_map import draw_rates, landing_rates

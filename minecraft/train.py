@@ -10,6 +10,8 @@ from shared.settings import parse_training
 def main(argv: Arguments) -> None:
     """Run ``train.py``."""
     settings = parse_training("minecraft", MinecraftSettings(), preset, argv, free=("port",))
+    if not settings.resume:
+        settings.check()
     GAME.require()
     from minecraft.dqn.trainer import train
 

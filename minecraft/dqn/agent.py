@@ -35,8 +35,9 @@ class Rater:
         return torch.cat(ratings).cpu().numpy()
 
     def model(self) -> Tree:
-        """The weights, at half precision."""
-        return {"weights": [array.astype(np.float16) for array in read_weights(self.network)]}
+        """The weights, at half precision. Those of a diverged network become infinite."""
+        with np.errstate(over="ignore"):
+            return {"weights": [array.astype(np.float16) for array in read_weights(self.network)]}
 
     def load_model(self, model: Tree) -> None:
         """Take the weights of a ``model``."""

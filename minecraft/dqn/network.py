@@ -73,16 +73,30 @@ class ClassicNetwork(nn.Module):
 
 def build_network(settings: MinecraftSettings) -> nn.Module:
     """The untrained network that the settings describe."""
+    if sum(shape.numel() for shape in weight_shapes(settings)) > MOST_PARAMETERS:
+        _, rows, columns = settings.sight.shape
+        raise UserError(
+            f"the network for {columns}x{rows} frames has over {MOST_PARAMETERS:,} weights; "
+            "raise sight.shrink or lower dqn.hidden"
+        )
+    return _network(settings)
+
+
+def weight_shapes(settings: MinecraftSettings) -> list[torch.Size]:
+    """The shapes of that network's weights, found without the memory for them."""
+    with torch.device("meta"):
+        return [weights.shape for weights in _network(settings).parameters()]
+
+
+def _network(settings: MinecraftSettings) -> nn.Module:
     settings.sight.check()
     kind = ClassicNetwork if settings.dqn.network == "classic" else SmallNetwork
-    _, rows, columns, _ = sizes = *settings.sight.shape, settings.dqn.hidden
-    frames = f"{columns}x{rows} frames"
+    _, rows, columns = settings.sight.shape
     if min(rows, columns) < kind.LEAST_SIDE:
-        raise UserError(f"{frames} are too small; this network needs {kind.LEAST_SIDE} a side")
-    with torch.device("meta"):
-        if sum(weights.numel() for weights in kind(*sizes).parameters()) > MOST_PARAMETERS:
-            raise UserError(f"{frames} need over {MOST_PARAMETERS:,} weights; raise --sight.shrink")
-    return kind(*sizes)
+        raise UserError(
+            f"{columns}x{rows} frames are too small; this network needs {kind.LEAST_SIDE} a side"
+        )
+    return kind(*settings.sight.shape, settings.dqn.hidden)
 
 
 def read_weights(network: nn.Module) -> list[np.ndarray]:

@@ -1,5 +1,9 @@
 """The training loop."""
 
+import copy
+import math
+import os
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,20 +13,31 @@ import numpy as np
 import torch
 
 from minecraft.dqn.agent import Agent
+from minecraft.dqn.network import weight_shapes
 from minecraft.dqn.replay import Replay
-from minecraft.env import Drops, simulate
+from minecraft.env import Drops, load_compiled_code, simulate
 from minecraft.settings import MinecraftSettings
 from minecraft.world.backend import GameLost
 from shared.checkpoints import Tree
 from shared.errors import Arguments
 from shared.frameworks import choose_device
+from shared.settings import check_memory
 from shared.training import Training, training_seed
+
+
+def peak_bytes(settings: MinecraftSettings) -> int:
+    """Roughly what training takes: the replay, five copies of the weights, and the widest pass."""
+    dqn, (stack, *sides) = settings.dqn, settings.sight.shape
+    weights = sum(shape.numel() for shape in weight_shapes(settings))
+    widest = max(dqn.batch, dqn.worlds, dqn.trial_drops)
+    return 20 * weights + math.prod(sides) * (dqn.memory + widest * (12 * stack + 20))
 
 
 class Learner:
     """Everything that changes during training."""
 
     def __init__(self, settings: MinecraftSettings) -> None:
+        check_memory(peak_bytes(settings), "a run with these sight and dqn sizes")
         torch.set_num_threads(settings.workers)
         self.settings, dqn = settings, settings.dqn
         self.generator = np.random.default_rng(settings.seed)
@@ -56,12 +71,11 @@ class Learner:
         with self.timing("learning"):
             return {"loss": self.agent.learn(batch, step, self.generator)}
 
-    def trial(self) -> float:
+    def trial(self, generator: np.random.Generator) -> float:
         """The landing rate on fresh training seeds, with no exploration and no mirrors."""
-        seeds = [training_seed(self.generator) for _ in range(self.settings.dqn.trial_drops)]
+        seeds = [training_seed(generator) for _ in range(self.settings.dqn.trial_drops)]
         rate = self.agent.target.glance
-        with self.timing("trials"):
-            drops = simulate(self.settings, lambda on: rate(on.observations).argmax(1), seeds)
+        drops = simulate(self.settings, lambda on: rate(on.observations).argmax(1), seeds)
         return float(drops.landed.mean())
 
     @contextmanager
@@ -98,9 +112,19 @@ class Learner:
 
 def train(settings: MinecraftSettings, argv: Arguments = None) -> Learner:
     """Train until a limit is reached. If a live game is lost, save before saying so."""
+    # torch's optimizers would leave an empty folder behind for a compiler that we do not use.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", tempfile.gettempdir())
     learner, dqn = Learner(settings), settings.dqn
     trials = settings.backend == "sim" and dqn.trial_drops > 0
     with closing(learner.drops.game), Training("minecraft", settings, learner, argv=argv) as run:
+        with run.untimed():
+            load_compiled_code(settings)
+
+        def judge(generator: np.random.Generator) -> None:
+            rate = learner.trial(generator)
+            run.log({"trial": rate, "exploration": learner.agent.exploration(run.step)})
+            run.keep_best(rate)
+
         while run.proceed():
             try:
                 run.log(learner.collect(run.step))
@@ -116,7 +140,9 @@ def train(settings: MinecraftSettings, argv: Arguments = None) -> Learner:
                     run.log(learner.learn(run.step))
 
             if trials and run.step % dqn.trial_steps < dqn.worlds:
-                rate = learner.trial()
-                run.log({"trial": rate, "exploration": learner.agent.exploration(run.step)})
-                run.keep_best(rate)
+                with learner.timing("trials"):
+                    judge(learner.generator)
+
+        if trials:  # With a copy of the generator, so that a resume draws as an unbroken run does.
+            run.judge_last(lambda: judge(copy.deepcopy(learner.generator)))
     return learner

@@ -7,10 +7,10 @@ inside it. So the painter works from near to far, in an ever smaller rectangle.
 import math
 
 import numpy as np
-from numba import njit
 
 from minecraft.settings import Sight, Variation
 from minecraft.world.physics import EYE_HEIGHT, GROUND, START, Record
+from shared.jit import jit
 
 FIELD_OF_VIEW = 70.0
 """Degrees from the top of the picture to its bottom."""
@@ -44,7 +44,7 @@ def draw_look(vary: Variation, generator: np.random.Generator) -> Record:
     return looks[0]
 
 
-@njit(cache=True)
+@jit()
 def _fill_look(
     looks: np.ndarray, dice: np.ndarray, textures: float, dimming: float, fog: float
 ) -> None:
@@ -61,7 +61,7 @@ def _fill_look(
     look["fog"] = fog * mist * math.log(10) / (START[1] - GROUND)
 
 
-@njit(cache=True)
+@jit()
 def material(level: int, levels: int) -> int:
     """The ground is snow. Floors alternate, so that a gap shows against what is below it."""
     return STONE if (levels - level) % 2 == 0 else SNOW
@@ -74,7 +74,7 @@ def lens(sight: Sight, whole: bool = False) -> tuple[float, float, float]:
     return focal, sight.height / 2 - top, sight.width / 2 - left
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def paint(
     canvas: np.ndarray,
     body: Record,
@@ -132,7 +132,7 @@ def paint(
             return
 
 
-@njit(cache=True)
+@jit()
 def shrink(canvas: np.ndarray, frame: np.ndarray) -> None:
     """Fill a frame with the rounded means of the canvas's squares."""
     side = len(canvas) // len(frame)

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from minecraft.world.physics import (
     AIR_CONTROL,
@@ -20,9 +19,10 @@ from minecraft.world.physics import (
     tick,
     ticks_between,
 )
+from shared.jit import jit
 
 
-@njit(cache=True)
+@jit()
 def steer(body: Record, course: np.ndarray, ticks: int, teleports: bool) -> int:
     """The action, held for ``ticks``, after which coasting misses the next opening least."""
     opening = course[body["level"]]
@@ -41,7 +41,7 @@ def steer(body: Record, course: np.ndarray, ticks: int, teleports: bool) -> int:
     return best
 
 
-@njit(cache=True)
+@jit()
 def clears(course: np.ndarray, ticks: int, margin: float) -> bool:
     """Whether ``steer`` gets through every opening with ``margin`` blocks to spare."""
     body = np.zeros(1, BODY)[0]

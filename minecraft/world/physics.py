@@ -8,7 +8,8 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from shared.jit import jit
 
 Record = Any
 """One element of a structured array."""
@@ -52,7 +53,7 @@ OPENING = np.dtype([("x", "f8"), ("z", "f8"), ("top", "f8"), ("width", "f8")])
 """A square hole, by its centre, in a floor one block thick. A course's last one is the pool."""
 
 
-@njit(cache=True)
+@jit()
 def place(body: Record) -> None:
     """Put a body at the start, at rest."""
     body["x"], body["y"], body["z"] = START
@@ -60,7 +61,7 @@ def place(body: Record) -> None:
     body["level"], body["fate"] = 0, Fate.FALLING.value
 
 
-@njit(cache=True)
+@jit()
 def tick(body: Record, course: np.ndarray, push_x: float, push_z: float) -> None:
     """One game tick, with the movement input along each axis from -1 to 1."""
     vx = body["vx"] if abs(body["vx"]) >= STILL else 0.0
@@ -88,7 +89,7 @@ def tick(body: Record, course: np.ndarray, push_x: float, push_z: float) -> None
         body["vy"] = (vy - GRAVITY) * FALL_DRAG
 
 
-@njit(cache=True)
+@jit()
 def shift(body: Record, course: np.ndarray, dx: float, dz: float) -> None:
     """Move sideways. Inside a gap, its walls stop the body."""
     x, z = body["x"] + dx, body["z"] + dz
@@ -102,7 +103,7 @@ def shift(body: Record, course: np.ndarray, dx: float, dz: float) -> None:
         body["vz"] *= body["z"] == z
 
 
-@njit(cache=True)
+@jit()
 def spare(body: Record, opening: Record) -> float:
     """The room between a body and an opening's nearest edge. Below 0, it hits the rim."""
     off_centre = max(abs(body["x"] - opening["x"]), abs(body["z"] - opening["z"]))
@@ -121,19 +122,19 @@ HEIGHTS = _heights()
 """The feet's height after each tick of a free fall, the last being below the ground."""
 
 
-@njit(cache=True)
+@jit()
 def ticks_between(y: float, top: float) -> int:
     """How many sideways moves are left to a falling body before it meets a floor."""
     return int(((top <= HEIGHTS) & (y - 1e-9 > HEIGHTS)).sum())
 
 
-@njit(cache=True)
+@jit()
 def glide(ticks: int) -> float:
     """How far a sideways speed of one block a tick carries in that many ticks."""
     return (1 - SIDE_DRAG**ticks) / (1 - SIDE_DRAG)
 
 
-@njit(cache=True)
+@jit()
 def miss(body: Record, opening: Record) -> tuple[float, float]:
     """Where coasting would take a body, from an opening's centre."""
     reach = glide(ticks_between(body["y"], opening["top"]))

@@ -1,12 +1,12 @@
 """Many falls at once, in compiled code."""
 
 import numpy as np
-from numba import njit
 
 from minecraft.settings import MinecraftSettings
 from minecraft.world.backend import Backend
 from minecraft.world.camera import LOOK, LUMA, draw_look, lens, paint, photograph, shrink
 from minecraft.world.physics import HEIGHTS, PUSH_X, PUSH_Z, Action, Fate, place, shift, tick
+from shared.jit import jit
 
 KEYBOARD = np.dtype([("tick", "i8"), ("lag", "i8"), ("keys", "u1", len(HEIGHTS))])
 """The action sent at each tick so far. The game obeys the one from ``lag`` ticks ago."""
@@ -61,13 +61,13 @@ class Simulator(Backend):
         _film(self.frames[worlds], self._canvas, *scenes, self._optics)
 
 
-@njit(cache=True)
+@jit()
 def _place(bodies: np.ndarray) -> None:
     for body in bodies:
         place(body)
 
 
-@njit(cache=True, boundscheck=True)
+@jit(boundscheck=True)
 def _fall(
     bodies: np.ndarray,
     courses: np.ndarray,
@@ -95,7 +95,7 @@ def _fall(
                 tick(body, course, 0.0, 0.0)
 
 
-@njit(cache=True)
+@jit()
 def _film(
     frames: np.ndarray,
     canvas: np.ndarray,

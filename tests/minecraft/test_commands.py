@@ -1,19 +1,23 @@
 """The commands as users run them, the shipped models, and the one-line errors."""
 
 import json
+import random
 import shlex
 import shutil
+from types import SimpleNamespace
 
 import imageio_ffmpeg
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
 from minecraft import bench, play, tools, train
+from minecraft.dqn import agent
 from minecraft.game import GAME
 from minecraft.policies import MODELS
 from minecraft.settings import MinecraftPlaySettings
-from shared.settings import parse_flags
+from shared.settings import flatten, parse_flags
 
 
 @pytest.fixture
@@ -40,6 +44,12 @@ def result(tmp_path):
 )
 def test_landing_rates(result, flags, least, most):
     assert least <= result(f"{flags} --episodes 60")["success_rate"] <= most
+
+
+def test_a_result_names_its_model_and_keeps_within_the_scores_range(result):
+    assert result("")["model"]["step"] > 0
+    low, high = result("--policy idle --episodes 30")["score_ci95"]
+    assert 0 <= low < high <= 1
 
 
 def test_an_episode_can_be_checked_from_its_keys(result):
@@ -97,7 +107,16 @@ def test_help_loads_no_framework(python, command):
         (train.main, "--sight.shrink 5", "sight.shrink"),
         (train.main, "--sight.crop 8", "too small"),
         (train.main, "--preset classic --sight.width 1024 --sight.height 1024", "weights"),
-        (train.main, "--dqn.memory 100000000", "dqn.memory"),
+        (train.main, "--dqn.memory 5000000", "dqn.memory"),
+        (train.main, "--dqn.memory 100", "raise it to 320"),
+        (train.main, "--dqn.hidden 99999999999999999999", "dqn.hidden"),
+        (train.main, "--dqn.updates 1000000", "dqn.updates"),
+        (train.main, "--port 9001", "malmo"),
+        (train.main, "--backend malmo --dqn.trial-drops 8", "simulator"),
+        (train.main, "--preset classic --dqn.trial-steps 8", "trial_drops"),
+        (play.main, "--headless --backend malmo --stand-in --port 9001", "drop --port"),
+        (tools.main, "landing-map --drops 1000000", "drops"),
+        (tools.main, "landing-map --model nowhere --out map.jpg", ".png"),
         (train.main, "--vary.lag 4 2", "smaller first"),
         (train.main, "--backend malmo --dqn.worlds 2", "one world"),
         (train.main, "--preset classic --backend luanti --sight.crop 64", "teleports"),
@@ -123,3 +142,30 @@ def test_a_model_must_fit_its_task_and_its_settings(refusal, tmp_path):
     config = folder / "config.json"
     config.write_text(config.read_text().replace('"stack": 4', '"stack": 2'))
     assert "shape" in refusal(play.main, "--model", folder)
+
+
+def test_a_models_sizes_are_checked_before_it_is_built(refusal, tmp_path, monkeypatch):
+    config = shutil.copytree(MODELS / "dropper", tmp_path / "model") / "config.json"
+    config.write_text(config.read_text().replace('"hidden": 128', '"hidden": 13000'))
+    monkeypatch.delattr(agent.Rater, "__init__")
+    assert "shape" in refusal(play.main, "--headless", "--model", config.parent)
+
+
+def test_training_is_refused_where_its_batches_would_not_fit(refusal, tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
+    flags = ["--preset", "classic", "--dqn.batch", 4096, "--steps", 1, "--out", tmp_path]
+    assert "GB" in refusal(train.main, *flags)
+
+
+def test_a_model_with_an_odd_setting_plays_or_gets_one_line(tmp_path, capfd):
+    path = shutil.copytree(MODELS / "dropper", tmp_path / "model") / "config.json"
+    original, dice, statuses = path.read_text(), random.Random(0), set()
+    for name in flatten(json.loads(original)["settings"]):
+        for odd in dice.sample([0, -1, 1, 3, 1000, 10**30, 1e300, "", None, [], True], 2):
+            config = json.loads(original)
+            table, _, key = name.rpartition(".")
+            config["settings"].get(table, config["settings"])[key] = odd
+            path.write_text(json.dumps(config))
+            statuses.add(status := play.main(["--headless", "--model", str(path.parent)]))
+            assert len(capfd.readouterr().err.splitlines()) == bool(status), (name, odd)
+    assert statuses == {0, 2}

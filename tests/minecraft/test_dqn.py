@@ -1,14 +1,17 @@
 """The memory, the mirrors, the update and the training loop."""
 
 import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from minecraft import play, train
+from minecraft.dqn import trainer
 from minecraft.dqn.agent import Agent, Rater
 from minecraft.dqn.mirrors import mirrors
 from minecraft.dqn.network import build_network
@@ -17,6 +20,8 @@ from minecraft.env import Drops
 from minecraft.settings import Sight, Variation, recipe
 from minecraft.world.course import pool_course
 from minecraft.world.physics import PUSH_X, PUSH_Z, Action
+from minecraft.world.simulator import Simulator
+from shared import training
 from shared.metrics import read_metrics
 from shared.runs import Run
 
@@ -117,10 +122,55 @@ def test_a_seed_gives_the_same_weights_resumed_or_not(tmp_path):
     assert not np.array_equal(learned(tmp_path / "whole"), learned(tmp_path / "other"))
 
 
+@pytest.mark.parametrize(("last_rate", "kept"), [(0.6, 200), (0.5, 200), (0.4, 160)])
+def test_the_last_weights_are_judged_too(tmp_path, monkeypatch, last_rate, kept):
+    rates = [0.5, last_rate]
+    monkeypatch.setattr(trainer.Learner, "trial", lambda *_: rates.pop(0))
+    run_train(*TINY, "--steps", 200, "--out", tmp_path)
+    assert (Run.open(tmp_path).load_model_record()["step"], rates) == (kept, [])
+
+
+@pytest.mark.parametrize("steps", [16, 300])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_divergence_is_a_failure(refusal, tmp_path, steps):
+    flags = [*TINY, "--dqn.rate", 1e30, "--steps", steps, "--out", tmp_path]
+    assert "diverged" in refusal(train.main, *flags)
+
+
+def test_a_model_whose_ratings_overflow_gets_no_score(refusal, tmp_path):
+    folder = shutil.copytree(Path(train.__file__).with_name("models") / "drop", tmp_path / "run")
+    run = Run.open(folder)
+    weights = [np.full(array.shape, 1e30, np.float32) for array in run.load_model()["weights"]]
+    run.save_model({"weights": weights}, 0, None)
+    assert "diverged" in refusal(play.main, "--headless", "--model", folder)
+
+
+def test_compiling_is_outside_the_minutes(tmp_path, monkeypatch):
+    hours, advance = [], Simulator.advance
+
+    def slow_at_first(*arguments):
+        hours[:] = [3600]
+        advance(*arguments)
+
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(hours))
+    monkeypatch.setattr(training, "time", clock)
+    monkeypatch.setattr(Simulator, "advance", slow_at_first)
+    run_train(*TINY, "--minutes", 30, "--steps", 24, "--out", tmp_path)
+    assert Run.open(tmp_path).load_checkpoint()["step"] == 24
+
+
+def test_training_leaves_nothing_in_the_temporary_folder(python, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.delenv("TORCHINDUCTOR_CACHE_DIR", raising=False)
+    assert python("-m", "minecraft.train", *TINY, "--steps", 24).returncode == 0
+    assert not list(scratch.iterdir())
+
+
 def test_a_reward_from_a_file_is_used_and_logged(tmp_path):
     (tmp_path / "a.toml").write_text("[rewards]\nkey = -50\n")
     run_train(*TINY, "--config", tmp_path / "a.toml", "--steps", 16, "--out", tmp_path / "run")
-    row = read_metrics(Run.open(tmp_path / "run"))[-1]
+    row = next(row for row in read_metrics(Run.open(tmp_path / "run")) if "reward/key" in row)
     assert -50 <= row["reward/key"] < -20
     assert {f"reward/{name}" for name in vars(recipe().rewards)} <= set(row)
 

@@ -1,5 +1,6 @@
 """The Gymnasium environment and its rewards."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -13,6 +14,9 @@ from minecraft.policies import Baseline
 from minecraft.settings import Variation, recipe
 from minecraft.world.course import pool_course
 from minecraft.world.physics import Action
+from shared.errors import UserError
+
+DROP = "GameAgents/MinecraftDrop-v0"
 
 
 def rewards_of(settings, course, actions):
@@ -39,6 +43,70 @@ def test_twins_play_alike_and_end_with_the_outcome():
     assert info["success"] == (np.abs(np.subtract(info["pool"], info["landing"])).max() <= 1.2)
     with pytest.raises(gymnasium.error.ResetNeeded):
         twins[0].step(0)
+
+
+def test_a_copy_goes_on_alike_and_apart():
+    env = gymnasium.make(DROP, settings=recipe())
+    env.reset(seed=1)
+    env.step(1)
+    twin = copy.deepcopy(env)
+    ahead = [twin.step(step % 5) for step in range(29)] + [twin.reset()]
+    np.testing.assert_equal([env.step(step % 5) for step in range(29)] + [env.reset()], ahead)
+
+
+def test_an_async_vector_plays_as_a_sync_one_across_the_end_of_a_fall():
+    played = []
+    for mode in ("sync", "async"):
+        envs = gymnasium.make_vec(DROP, 2, mode, render_mode="rgb_array")
+        envs.reset(seed=1)
+        played.append([envs.step([1, 3])[:4] for _ in range(32)] + [envs.render()])
+        envs.close()
+    np.testing.assert_equal(*played)
+    assert played[0][29][2].all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "shape"),
+    [(None, ()), ("human", ()), ("rgb_array", (256, 256, 3)), ("rgb_array_list", (2, 256, 256, 3))],
+)
+def test_every_render_mode(monkeypatch, mode, shape):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with gymnasium.make(DROP, render_mode=mode) as env:
+        env.reset(seed=1)
+        env.step(0)
+        assert np.shape(env.render()) == shape
+    env.close()
+
+
+def test_rewards_changes_the_terms_that_it_names():
+    env = gymnasium.make(
+        "GameAgents/MinecraftDropper-v0", rewards={"key": np.float32(-5), "aim": 0}
+    )
+    env.reset(seed=1)
+    assert env.step(1)[1] == -5
+    assert env.unwrapped.drops.settings.rewards.landing == 2
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"task": "nedle"}, "needle"),
+        ({"backend": "simulator"}, "malmo"),
+        ({"rewards": {"keys": 1}}, "rewards.key"),
+        ({"rewards": {"key": math.nan}}, "finite"),
+        ({"render_mode": "ansi"}, "rgb_array"),
+        ({"port": 9001}, "malmo"),
+        ({"desktop": True}, "Luanti"),
+    ],
+)
+def test_a_keyword_without_effect_is_refused(keywords, words):
+    with pytest.raises(UserError, match=words):
+        DropEnv(**keywords)
+
+
+def test_an_unknown_option_is_refused():
+    with pytest.raises(UserError, match="pool"):
+        DropEnv().reset(options={"pool": (0, 0)})
 
 
 def test_an_unknown_action_is_refused():
