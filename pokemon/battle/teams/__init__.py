@@ -1,4 +1,4 @@
-"""Team files in Pokémon Showdown's export format."""
+"""Team files as Pokémon Showdown exports them, in its text formats, packed or as JSON."""
 
 import difflib
 import re
@@ -14,23 +14,39 @@ from pokemon.battle.dex import (
     SPECIES_NAMES,
     SPECIES_NUMBERS,
     STRUGGLE,
+    find_move,
     find_species,
     plain_name,
 )
 from pokemon.battle.knowledge import Member
 from pokemon.battle.sim.state import SLOTS, TEAM, stat_value
+from pokemon.battle.teams.packed import JSON_START, export_lines, is_packed
 from shared.errors import UserError
 from shared.files import read_text
 
 SIZE_LIMIT = 20_000
 LINE_LIMIT = 200
-STAT_PLACES = {"hp": 0, "atk": 1, "def": 2, "spe": 3, "spa": 4, "spc": 4, "satk": 4}
-LATER_STATS = ("spd", "sdef")
+SECOND_TEAM = "a second team starts here; keep one team in a file"
+SPEED, SPECIAL_DEFENSE = 3, 5
+STAT_NAMES = (
+    ("hp",),
+    ("atk", "attack"),
+    ("def", "defense", "defence"),
+    ("spe", "speed"),
+    ("spa", "spc", "satk", "spatk", "special", "specialattack"),
+    ("sdef", "spdef", "specialdefense"),  # Generation 1 has none, so it is read and not used.
+)
+STAT_PLACES = {name: place for place, names in enumerate(STAT_NAMES) for name in names}
+HIGHEST = {"evs": 255, "ivs": 31, "dvs": 15}
 LATER_KEYS = {
     *("ability", "trait", "item", "shiny", "happiness", "friendship", "gender", "nature"),
-    *("pokeball", "hiddenpower", "dynamaxlevel", "gigantamax", "teratype"),
+    *("pokeball", "hiddenpower", "dynamaxlevel", "gigantamax", "teratype", "nickname"),
 }
 """Lines that mean nothing in Generation 1."""
+LATER_LINE = re.compile(r"\w+ nature( *\(.*\))?|shiny|gigantamax|\[.*\]( *@.*)?|@.*", re.IGNORECASE)
+"""Those of them that have no key. The newest exports put "[Ability] @ Item" on a line."""
+TEAM_HEADER = re.compile(r"===.*===")
+SEPARATOR = re.compile(r"[-=]*|```\w*")
 
 
 @dataclass
@@ -43,6 +59,8 @@ class _Entry:
     moves: list[int] = field(default_factory=list)
     ivs: list[int] = field(default_factory=lambda: [31] * 5)
     evs: list[int] = field(default_factory=lambda: [252] * 5)
+    spd: int | None = None
+    """The stat that "spd" stands for, once its other stats' names have shown that."""
 
     def member(self) -> Member:
         bases = [SPECIES[self.species]["hp"], *SPECIES[self.species]["stats"]]
@@ -56,9 +74,14 @@ class _Entry:
 def read_team(path: Path) -> list[Member]:
     """Read a team of one to six. A mistake is reported with its line number."""
     entries: list[_Entry] = []
-    for number, line in enumerate(read_text(path, "team file", SIZE_LIMIT).split("\n"), start=1):
+    text = unicodedata.normalize("NFKC", read_text(path, "team file", SIZE_LIMIT))
+    lines = [text] if JSON_START.match(text) else text.split("\n")
+    for number, line in enumerate(map(str.strip, lines), start=1):
         try:
-            _read_line(entries, number, unicodedata.normalize("NFKC", line).strip())
+            if is_packed(line) and entries:
+                raise ValueError(SECOND_TEAM)
+            for part in export_lines(line) if is_packed(line) else [line]:
+                _read_line(entries, number, part)
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
     if not entries:
@@ -75,18 +98,22 @@ def read_team(path: Path) -> list[Member]:
 def _read_line(entries: list[_Entry], number: int, line: str) -> None:
     if len(line) > LINE_LIMIT:
         raise ValueError(f"it is over {LINE_LIMIT} characters long; give each thing its own line")
-    if line.startswith("===") and line.endswith("===") and entries:
-        raise ValueError("a second team starts here; keep one team in a file")
-    if not line or line.startswith(("===", "```")):
+    if SEPARATOR.fullmatch(line):
+        return
+    if TEAM_HEADER.fullmatch(line):
+        if entries:
+            raise ValueError(SECOND_TEAM)
         return
     # A nickname may look like anything, so a bracketed species settles it first.
-    heading = re.sub(r"\s*\([MF]\)$", "", re.sub(r"\s*@[^()]*$", "", line), flags=re.IGNORECASE)
+    heading = re.sub(r"(?i)\s*(\([MF]\)\s*)?(@\s*(\(no item\)|[^()]*))?$", "", line)
     bracketed = re.search(r"\(([^()]*)\)$", heading)
     nicknamed = bracketed is not None and find_species(bracketed[1]) is not None
     is_move, (key, colon, value) = line[0] in "-~–—•*", line.partition(":")
-    is_nature = re.fullmatch(r"\w+ nature", line, re.IGNORECASE)
+    is_later = LATER_LINE.fullmatch(line)
+    if nicknamed and is_move and find_move(line.partition("(")[0]):
+        raise ValueError("this may be a move or a nickname; remove the brackets or the dash")
 
-    if nicknamed or not (is_move or colon or is_nature):
+    if nicknamed or not (is_move or colon or is_later):
         if len(entries) == TEAM:
             raise ValueError(f"a team has at most {TEAM} Pokémon; remove this one")
         name = bracketed[1] if bracketed else heading
@@ -97,7 +124,7 @@ def _read_line(entries: list[_Entry], number: int, line: str) -> None:
         raise ValueError("this comes before any Pokémon; put the species on the line above")
     elif is_move:
         _add_move(entries[-1], line[1:].strip())
-    elif colon:
+    elif colon and not is_later:
         _set_detail(entries[-1], key.strip(), value.strip())
 
 
@@ -113,6 +140,8 @@ def _look_up(name: str, kind: str, numbers: Mapping[str, int], names: list[str])
 def _add_move(entry: _Entry, name: str) -> None:
     if not name:  # An empty slot.
         return
+    if "/" in name:
+        raise ValueError(f"{name!r} offers a choice of moves; keep one")
     move = _look_up(name, "move", MOVE_NUMBERS, MOVE_NAMES)
     if move == STRUGGLE:
         raise ValueError("Struggle is used only when all PP are gone; remove it")
@@ -127,21 +156,43 @@ def _set_detail(entry: _Entry, key: str, value: str) -> None:
     name = plain_name(key)
     if name == "level":
         entry.level = _whole(value, "the level", 1, 100)
-    elif name in ("evs", "ivs"):
-        values, highest = (entry.evs, 255) if name == "evs" else (entry.ivs, 31)
-        if name == "evs":
-            values[:] = [0] * len(values)  # Showdown leaves out the stats that have none.
-        for part in filter(None, map(str.strip, re.sub(r"\(.*\)", "", value).split("/"))):
-            found = re.fullmatch(r"(\d+)[+-]?\s*([a-z]+)", part.lower())
-            if not found or found[2] not in (*STAT_PLACES, *LATER_STATS):
-                raise ValueError(f"cannot read {part!r}; write it like '252 Atk'")
-            amount = _whole(found[1], f"each of the {key}", 0, highest)
-            if found[2] in STAT_PLACES:
-                values[STAT_PLACES[found[2]]] = amount
+    elif name == "move":
+        _add_move(entry, value)
+    elif name in HIGHEST:
+        amounts = _read_stats(entry, key, value, HIGHEST[name])
+        for place in range(len(entry.evs) if amounts else 0):
+            if name == "evs":
+                entry.evs[place] = amounts.get(place, 0)  # Showdown leaves out those with none.
+            elif place in amounts:
+                entry.ivs[place] = amounts[place] * (2 if name == "dvs" else 1)
     elif name not in LATER_KEYS:
         known = ["level", "evs", "ivs", *sorted(LATER_KEYS)]
         nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
         raise ValueError(f"there is no detail called {key!r}; the nearest is {nearest}")
+
+
+def _read_stats(entry: _Entry, key: str, value: str, highest: int) -> dict[int, int]:
+    """Each stat's amount in "252 Atk / 4+ Spe (Timid)". A nature's sign alone stands for 0."""
+    parts = []
+    for part in filter(None, map(str.strip, re.sub(r"\(.*\)", "", value).split("/"))):
+        found = re.fullmatch(r"(?=[\d+-])(\d*)[+-]?\s*([A-Za-z. ]+)", part)
+        if not found or plain_name(found[2]) not in (*STAT_PLACES, "spd"):
+            raise ValueError(f"cannot read {part!r}; write it like '252 Atk'")
+        parts.append((found[2], _whole(found[1] or "0", f"each of the {key}", 0, highest)))
+
+    # Older exports write Spd for Speed, and newer ones SpD for Special Defense. A line that names
+    # one of the two in another way says which it is, whatever the case of the letters.
+    named = {STAT_PLACES.get(plain_name(name)) for name, _ in parts}
+    other = SPECIAL_DEFENSE if SPEED in named else SPEED if SPECIAL_DEFENSE in named else None
+    entry.spd = other or entry.spd
+    amounts: dict[int, int] = {}
+    for name, amount in parts:
+        spd = other or {"Spd": SPEED, "SpD": SPECIAL_DEFENSE}.get(name, entry.spd)
+        if (place := STAT_PLACES.get(plain_name(name), spd)) is None:
+            raise ValueError(f"{name!r} may be Speed or Special Defense; write Spe or SpD")
+        if amounts.setdefault(place, amount) != amount:
+            raise ValueError(f"{name} is given two amounts; keep one")
+    return amounts
 
 
 def _whole(text: str, what: str, lowest: int, highest: int) -> int:
