@@ -25,6 +25,8 @@ class Format:
     dummy: bool = False
     teams: tuple[Sequence[Member] | None, Sequence[Member] | None] = (None, None)
     """A side's team, in place of a generated one."""
+    in_game: bool = False
+    """Side 1 is one of the game's own trainers, rather than a linked player."""
 
     def begin(
         self, battles: np.ndarray, rows: np.ndarray, seeds: np.ndarray, dice: np.ndarray
@@ -35,6 +37,7 @@ class Format:
         level = round(sum(given) / len(given)) if given else 0
         generate(battles, rows, seeds, self.rules == "classic", self.team_size, self.uneven, level)
         battles["dummy"][rows] = self.dummy
+        battles["in_game"][rows] |= self.in_game
         if any(self.teams):
             battles[rows] = self._with_teams(battles[rows])
         start(battles, rows, dice)

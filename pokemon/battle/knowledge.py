@@ -16,6 +16,7 @@ from pokemon.battle.sim.state import (
     SLOTS,
     TEAM,
     TURN_LIMIT,
+    Lock,
     Mon,
     apply_penalty,
     staged,
@@ -52,6 +53,8 @@ class Foe:
     status: Status = Status.NONE
     moves: Sequence[int] = ()
     """Those that it has been seen to use."""
+    disabled: bool = False
+    """Whether one of its moves is disabled."""
 
 
 @dataclass
@@ -67,6 +70,12 @@ class Condition:
     light_screen: bool = False
     recharging: bool = False
     invulnerable: bool = False
+    mist: bool = False
+    focused: bool = False
+    lock: Lock = Lock.NONE
+    """The move of several turns that it is in the middle of."""
+    toxic: int = 0
+    """0, or after Toxic 1 more than the times that it has been hurt by it."""
 
 
 @dataclass
@@ -85,6 +94,8 @@ class Knowledge:
     can_pick_move: bool = True
     """False while trapped, trapping or biding. Sleep, freezing and PP are worked out."""
     can_switch: bool = True
+    turn: int = 0
+    """How many turns have been played."""
 
 
 @dataclass
@@ -131,7 +142,7 @@ def to_battle(knowledge: Knowledge, seed: int = 0) -> np.ndarray:
     set_team(battles, 0, knowledge.team)
     set_team(battles, 1, [foe_member] * min(1 + knowledge.foe_reserves, TEAM))
     start(battles, np.zeros(1, np.int64), np.array([seed]))
-    battles["turn_limit"] = TURN_LIMIT
+    battles["turn"], battles["turn_limit"] = min(knowledge.turn, TURN_LIMIT - 1), TURN_LIMIT
     ours, theirs = battles["sides"][0].view(np.recarray)
     ours.active, ours.assumed_dv = knowledge.active, AVERAGE_DV
 
@@ -144,6 +155,7 @@ def to_battle(knowledge: Knowledge, seed: int = 0) -> np.ndarray:
     foe.max_hp, foe.hp = BAR_PIXELS, np.ceil(np.clip(known_foe.hp_share, 0, 1) * BAR_PIXELS - 1e-6)
     foe.hp = max(foe.hp, 1)
     foe.status, foe.revealed = known_foe.status, foe.moves
+    foe.disabled_turns = known_foe.disabled
     _apply(mon, knowledge.condition)
     _apply(foe, knowledge.foe_condition)
 
@@ -166,4 +178,5 @@ def _apply(mon: Mon, condition: Condition) -> None:
     mon.confusion_turns, mon.substitute = condition.confused, condition.substitute
     mon.seeded, mon.recharging = condition.seeded, condition.recharging
     mon.reflect, mon.light_screen = condition.reflect, condition.light_screen
-    mon.invulnerable = condition.invulnerable
+    mon.invulnerable, mon.lock, mon.toxic = condition.invulnerable, condition.lock, condition.toxic
+    mon.mist, mon.focused = condition.mist, condition.focused

@@ -1,14 +1,14 @@
 """Playing battles in the simulator: watched one turn at a time, or many at once."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pokemon.battle.arena import ONLY_PASS, Format, play_series
+from pokemon.battle.arena import CHUNK, ONLY_PASS, Format, play_series
 from pokemon.battle.policies import (
     ONLY_ROW,
     ModelPolicy,
@@ -47,7 +47,8 @@ class Match:
     def description(self) -> str:
         """Such as "gen1 rules, 6v6, against greedy"."""
         ours, theirs = (len(team) if team else self.kind.team_size for team in self.kind.teams)
-        return f"{self.kind.rules} rules, {ours}v{theirs}, against {self.opponent_name}"
+        rules = f"{self.kind.rules}{' in-game' * self.kind.in_game} rules"
+        return f"{rules}, {ours}v{theirs}, against {self.opponent_name}"
 
 
 def arrange(settings: BattlePlaySettings) -> Match:
@@ -63,14 +64,20 @@ def arrange(settings: BattlePlaySettings) -> Match:
     usual = 1 if rules == "classic" else trained.team_size if trained else TEAM
     size = settings.team_size or max(len(ours or ()), len(theirs or ())) or usual
     name = settings.opponent or ("random" if rules == "classic" else "greedy")
-    check_rules(rules, size, trained.network if trained else "shared", name)
+    check_rules(rules, size, trained.network if trained else "shared", name, settings.in_game)
+    if settings.agent != "ppo" and (settings.policy != "model" or trained or rules == "classic"):
+        raise UserError("--agent picks among the shipped gen1 models, and none is playing; drop it")
+    if ours and theirs and size != max(len(ours), len(theirs)):
+        raise UserError("two team files give both teams' sizes; drop --team-size")
 
     model = settings.model or shipped_model(rules, size, settings.agent)
     policy = load_policy(settings.policy, model)
     opponent = policy if name == "self" else load_policy(name)
     if isinstance(opponent, ModelPolicy):
         check_rules(rules, size, opponent.settings.network)
-    kind = Format(rules, size, dummy=name == "dummy", teams=(ours, theirs))
+    kind = Format(
+        rules, size, dummy=name == "dummy", teams=(ours, theirs), in_game=settings.in_game
+    )
     return Match(kind, policy, opponent, Path(name).resolve().name)
 
 
@@ -82,9 +89,8 @@ def play(settings: BattlePlaySettings) -> None:
         if window.watched or log or settings.loop:
             episodes = play_episodes(settings, lambda seed: _watch(match, seed, window, log))
         else:
-            seeds = settings.seed + np.arange(settings.episodes)
-            outcomes, decisions = play_series(match.kind, seeds, match.policy, match.opponent)
-            episodes = list(map(_episode, seeds.tolist(), outcomes.tolist(), decisions.tolist()))
+            batched = _play_in_batches(match, settings.seed + np.arange(settings.episodes))
+            episodes = play_episodes(settings, lambda _: next(batched))
     tally = _tally(episodes)
     report(
         settings,
@@ -94,15 +100,25 @@ def play(settings: BattlePlaySettings) -> None:
         backend="sim",
         policy=settings.policy,
         ran_on=f"the simulator ({match.description})",
+        run=match.policy.run,
+        score_range=(0, 1),
         extra={"rules": match.kind.rules, "opponent": match.opponent_name} | tally,
     )
-    if len(episodes) > 1 and tally["decided_ci95"]:
+    if tally["decided_ci95"]:
         low, high = tally["decided_ci95"]
         counts = ", ".join(f"{count} {name}" for name, count in tally["outcomes"].items())
         say(
             f"{counts}: won {tally['decided_rate']:.1%} ({100 * low:.1f} to {100 * high:.1f}) "
             "of decided battles"
         )
+
+
+def _play_in_batches(match: Match, seeds: np.ndarray) -> Iterator[Episode]:
+    """Each seed's battle in turn, so that a stop loses only the batch that is being played."""
+    for first in range(0, len(seeds), CHUNK):
+        batch = seeds[first : first + CHUNK]
+        outcomes, decisions = play_series(match.kind, batch, match.policy, match.opponent)
+        yield from map(_episode, batch.tolist(), outcomes.tolist(), decisions.tolist())
 
 
 def _episode(seed: int, outcome: int, decisions: int) -> Episode:
@@ -117,7 +133,7 @@ def _tally(episodes: Sequence[Episode]) -> dict[str, Any]:
     return {
         "outcomes": {name: counts[name] for name in BANNERS},
         "decided_rate": counts["win"] / decided if decided else None,
-        "decided_ci95": list(rate_interval(counts["win"], decided)) if decided else None,
+        "decided_ci95": list(rate_interval(counts["win"], decided)) if decided > 1 else None,
     }
 
 

@@ -1,5 +1,6 @@
 """Who decides: random play, greedy, or a trained model. All are played the same way."""
 
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -35,6 +36,8 @@ class Policy(ABC):
 
     ratings_title: str
     probabilities = False
+    run: Run | None = None
+    """The run whose model this is."""
 
     @abstractmethod
     def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
@@ -106,6 +109,7 @@ class ModelPolicy(Policy):
 
         configure_tensorflow(tf, "cpu", 1)
         policy = cls(settings)
+        policy.run = run
         with run.reading():
             policy.network.load(model)
         return policy
@@ -149,6 +153,11 @@ def load_policy(name: str, model: Path | None = None) -> Policy:
         return GreedyPolicy()
     if name == "model":
         return ModelPolicy.open(model or shipped_model())
-    if not Path(name).is_dir():
+    return ModelPolicy.open(run_folder(name))
+
+
+def run_folder(name: str) -> Path:
+    """The folder of a player that is no baseline."""
+    if not os.path.isdir(path := os.path.expanduser(name)):
         raise UserError(f"{name} is neither random, greedy nor a run folder; check the name")
-    return ModelPolicy.open(Path(name))
+    return Path(path)

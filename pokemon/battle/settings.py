@@ -7,11 +7,22 @@ from typing import Annotated, Literal
 import msgspec
 
 from shared.errors import UserError
-from shared.settings import Count, NonNegative, PlaySettings, Positive, Share, TrainSettings, Whole
+from shared.settings import (
+    Count,
+    NonNegative,
+    PlaySettings,
+    Positive,
+    Share,
+    TrainSettings,
+    Whole,
+    flatten,
+    to_table,
+)
 
 Rules = Literal["classic", "gen1"]
 TeamSize = Annotated[int, msgspec.Meta(ge=1, le=6)]
 Width = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+Passes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 
 
 @dataclass
@@ -35,9 +46,9 @@ class BattleRewards:
 class PPOSettings:
     """Proximal policy optimisation."""
 
-    rollout: Count = 32
+    rollout: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 32
     """Decisions gathered in each battle slot between updates."""
-    epochs: Count = 1
+    epochs: Passes = 1
     """Passes over each rollout."""
     trace: Share = 0.8
     """The lambda of generalised advantage estimation."""
@@ -57,7 +68,7 @@ class DQNSettings:
     """How many decisions the replay memory holds."""
     warm_up: Whole = 8_192
     """Decisions gathered before the first update."""
-    updates: Count = 1
+    updates: Passes = 1
     """Batches learned from after each decision of all the battle slots."""
     lookahead: Annotated[int, msgspec.Meta(ge=1, le=32)] = 3
     """How many decisions' rewards a target sums before it trusts the network."""
@@ -89,16 +100,18 @@ class BattleSettings(TrainSettings):
     """The learning algorithm."""
     opponent: str = "greedy"
     """random, greedy, self (a pool of past versions), dummy (never attacks) or a run folder."""
+    in_game: bool = False
+    """The opponent's stat drops always fail a quarter more often, as the game's trainers' do."""
     network: Literal["shared", "classic"] = "shared"
     """shared scores every move and member with the same weights; classic is pokemonBot's."""
     width: Width = 96
     """Units in the shared network's widest layer."""
     reward_scheme: Literal["outcome", "flat", "damage"] = "outcome"
     """Where the rewards start from. flat and damage are pokemonBot's two schemes."""
-    repeats: Count = 1
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=1_000_000_000)] = 1
     """How many times in a row each match-up is played."""
     uneven: Share = 0.25
-    """The share of gen1 training battles with smaller teams and unbalanced levels."""
+    """The share of gen1 training battles that are in-game, with uneven teams and levels."""
     battles: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 512
     """How many battles are played side by side."""
     batch: Annotated[int, msgspec.Meta(ge=1, le=65_536)] = 1024
@@ -140,6 +153,8 @@ class BattlePlaySettings(PlaySettings):
     """Which of the shipped gen1 models plays."""
     opponent: str | None = None
     """random, greedy, self or a run folder. By default greedy, or random under classic rules."""
+    in_game: bool = False
+    """The opponent's stat drops fail a quarter more often, as those of the game's trainers do."""
     team: Path | None = None
     """The agent's team, in Pokémon Showdown's export format."""
     opponent_team: Path | None = None
@@ -202,8 +217,40 @@ def preset(choices: BattleSettings) -> BattleSettings:
     return replace(recipe, check_battles=20_000 if choices.team_size == 1 else 4000)
 
 
-def check_rules(rules: str, team_size: int, network: str = "shared", opponent: str = "") -> None:
+def check_used(settings: BattleSettings) -> None:
+    """Refuse a change to the recipe that would have no effect."""
+    recipe, dqn = preset(settings), settings.dqn
+    if settings.reward_scheme != recipe.reward_scheme:
+        raise UserError("the classic preset's reward schemes are flat and damage; choose one")
+    is_ppo, is_self = settings.agent == "ppo", settings.opponent == "self"
+    rollout, lookahead = settings.battles * settings.ppo.rollout, settings.battles * dqn.lookahead
+    needs = {
+        "ppo": (is_ppo, "--agent ppo"),
+        "dqn": (not is_ppo, "--agent dqn"),
+        "width": (settings.network == "shared", "--network shared"),
+        "rewards.illegal": (settings.network == "classic", "--network classic"),
+        "uneven": (settings.rules == "gen1", "--rules gen1"),
+        "pool": (is_self, "--opponent self"),
+        "pool_every": (is_self, "--opponent self"),
+        "check_battles": (settings.check_every > 0, "a --check-every above 0"),
+        "batch": (not is_ppo or settings.batch <= rollout, "as many decisions in a rollout"),
+        "dqn.memory": (dqn.memory >= lookahead + settings.battles, "fewer --battles"),
+        "dqn.explore": (dqn.explore >= dqn.explore_floor, "a lower --dqn.explore-floor"),
+        "dqn.explore_decay": (settings.repeats > 1, "--repeats above 1"),
+    }
+    usual = flatten(to_table(recipe))
+    for name, value in flatten(to_table(settings)).items():
+        for key in (name.partition(".")[0], name):
+            if key in needs and not needs[key][0] and value != usual[name]:
+                raise UserError(f"{name} = {value} has no effect without {needs[key][1]}; drop it")
+
+
+def check_rules(
+    rules: str, team_size: int, network: str = "shared", opponent: str = "", in_game: bool = False
+) -> None:
     """Refuse the combinations that have no meaning."""
+    if rules == "classic" and in_game:
+        raise UserError("classic rules lower no stats; drop --in-game or use --rules gen1")
     if rules == "classic" and team_size != 1:
         raise UserError("classic rules are one against one; drop --team-size or use --rules gen1")
     if rules != "classic" and network == "classic":

@@ -10,7 +10,7 @@ import msgspec
 
 from pokemon.battle.settings import Rules, TeamSize, check_rules
 from shared.errors import UserError, say
-from shared.files import write_text
+from shared.files import check_output, write_text
 from shared.settings import FIRST_UNUSED_SEED
 
 MOST_PLAYERS = 16
@@ -42,6 +42,10 @@ def tournament(
         raise UserError(f"a tournament takes 2 to {MOST_PLAYERS} different players; check the list")
     if "dummy" in players:
         raise UserError("the dummy never attacks, so it cannot be rated; leave it out")
+    if json:
+        check_output(json)
+    if picture:
+        check_output(picture, ".png", ".svg", ".pdf")
     from pokemon.battle.arena import Format
     from pokemon.battle.policies import ModelPolicy, load_policy
     from pokemon.battle.tournament import cross_table, draw_cross_table, hold_tournament
@@ -77,6 +81,7 @@ def conformance(record: Path | None = None) -> None:
     from pokemon.battle.showdown import reference
 
     if record:
+        check_output(reference.REFERENCE)
         reference.record(record)
     ranges = reference.compare_damage()
     differing = [

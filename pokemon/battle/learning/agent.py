@@ -1,13 +1,16 @@
 """What DQN and PPO have in common: a network, its optimizer, and battles to practise in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from pokemon.battle.arena import advance
 from pokemon.battle.learning.network import keras, tf
 from pokemon.battle.learning.practice import Practice
-from pokemon.battle.policies import ModelPolicy
+from pokemon.battle.policies import ModelPolicy, Policy
+from pokemon.battle.rewards import standing
 from pokemon.battle.settings import BattleSettings
 from shared.checkpoints import Tree
 from shared.frameworks import assign_variables, read_variables
@@ -17,6 +20,9 @@ LOWEST_RATE_SHARE = 0.05
 
 class Agent(ABC):
     """A learner that ``shared.training.Training`` can save and restore."""
+
+    _learn: Callable[..., Any]
+    """One compiled gradient step."""
 
     def __init__(self, settings: BattleSettings) -> None:
         self.settings = settings
@@ -32,6 +38,23 @@ class Agent(ABC):
     @abstractmethod
     def update(self, step: int) -> tuple[int, dict[str, float]]:
         """Play a little and learn from it. Returns the decisions made, and figures to log."""
+
+    @abstractmethod
+    def _blank_batch(self) -> tuple[np.ndarray, ...]:
+        """Zeros of the shapes and types that ``_learn`` is given."""
+
+    def compile(self, *opponents: Policy) -> None:
+        """Compile all that training, and play against these, will call. Nothing is learned."""
+        most = max(self.settings.battles, self.settings.check_battles)
+        for count in (1, min(most, 100)):  # A network is compiled for two sizes of batch.
+            for opponent in (self.practice.opponent, *opponents):
+                battles = self.practice.kind.deal(np.arange(count))
+                standing(battles)
+                advance(battles, self.policy.choose(battles, np.arange(count), 0), opponent)
+        variables = [*self.network.model.weights, *self.optimizer.variables]
+        before = read_variables(variables)
+        self._learn(*self._blank_batch())
+        assign_variables(variables, before)
 
     def anneal(self, step: int) -> None:
         """Set the learning rate for this point of the run."""

@@ -59,6 +59,11 @@ class DQN(Agent):
             {"loss": float(np.mean(losses))} if losses else {}
         )
 
+    def _blank_batch(self) -> tuple[np.ndarray, ...]:
+        zeros = np.zeros(self.settings.batch, np.float32)
+        seen = np.zeros((len(zeros), self.replay.seen.shape[2]), np.float32)
+        return seen, zeros.astype(np.int32), zeros, seen, zeros
+
     def _learn_batch(self, seen: Any, actions: Any, rewards: Any, later: Any, weights: Any) -> Any:
         later_values = self.target.model(later)[0]
         judge = self.network.model(later)[0] if self.settings.dqn.double else later_values

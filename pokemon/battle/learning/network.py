@@ -10,6 +10,7 @@ from pokemon.battle.sim import features
 from pokemon.battle.sim.state import SLOTS, TEAM
 from shared.checkpoints import Tree
 from shared.frameworks import assign_variables, quiet_tensorflow, read_variables
+from shared.training import Diverged
 
 with quiet_tensorflow():
     import keras
@@ -97,6 +98,7 @@ class Network:
     """A model of the kind that the settings name, with quick prediction and plain weights."""
 
     def __init__(self, settings: BattleSettings) -> None:
+        self.settings = settings
         if settings.network == "classic":
             self.model = classic_network(settings.agent == "dqn", settings.seed)
         else:
@@ -111,7 +113,16 @@ class Network:
         scores, values = (
             np.concatenate([part.numpy() for part in parts]) for parts in zip(*pieces, strict=True)
         )
+        if not np.isfinite(scores).all():
+            raise Diverged("its scores are not finite")
         return scores[: len(seen)], values[: len(seen)]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is built afresh, since a compiled function would go on using these weights."""
+        return Network, (self.settings,), self.export()
+
+    def __setstate__(self, model: Tree) -> None:
+        self.load(model)
 
     def export(self) -> Tree:
         """The weights."""

@@ -61,6 +61,15 @@ class PPO(Agent):
         names = ("loss/policy", "loss/value", "entropy")
         return count, dict(zip(names, np.mean(figures, axis=0), strict=True))
 
+    def _blank_batch(self) -> tuple[np.ndarray, ...]:
+        settings, model = self.settings, self.network.model
+        zeros = np.zeros(min(settings.batch, settings.battles * settings.ppo.rollout), np.float32)
+        seen, scores = (
+            np.zeros((len(zeros), shape[1]), np.float32)
+            for shape in (model.input_shape, model.output_shape[0])
+        )
+        return seen, scores, zeros.astype(np.int64), zeros, zeros
+
     def _learn_batch(
         self, seen: Any, old_scores: Any, actions: Any, gains: Any, returns: Any
     ) -> Any:

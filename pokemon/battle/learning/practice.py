@@ -16,7 +16,9 @@ class Practice:
     def __init__(self, settings: BattleSettings) -> None:
         self.settings = settings
         dummy = settings.opponent == "dummy"
-        self.kind = Format(settings.rules, settings.team_size, settings.uneven, dummy)
+        self.kind = Format(
+            settings.rules, settings.team_size, settings.uneven, dummy, in_game=settings.in_game
+        )
         self.opponent: Policy = (
             ModelPolicy(settings) if settings.opponent == "self" else load_policy(settings.opponent)
         )

@@ -5,6 +5,7 @@ from pokemon.battle.sim.compiled import rule
 from pokemon.battle.sim.state import STAGE_PERCENT, Mon, Move, has_type
 
 LOWEST_ROLL, HIGHEST_ROLL = 217, 255
+CONFUSION_POWER = 40
 
 
 @rule
@@ -12,6 +13,22 @@ def effectiveness(kind: int, target: Mon) -> int:
     """The type chart's factor, in quarters."""
     second = 2 if target.types[0] == target.types[1] else CHART[kind, target.types[1]]
     return CHART[kind, target.types[0]] * second
+
+
+@rule
+def _base_damage(level: int, power: int, attack: int, defense: int, explodes: bool) -> int:
+    if attack > 255 or defense > 255:  # The cartridge squeezes both into a byte.
+        attack, defense = max(attack // 4 % 256, 1), max(defense // 4 % 256, 1)
+    if explodes:
+        defense = max(defense // 2, 1)
+    return min((2 * level // 5 + 2) * power * attack // (defense * 50), 997) + 2
+
+
+@rule
+def confusion_damage(user: Mon, foe: Mon) -> int:
+    """A typeless hit on its own Defense, which the foe's Reflect doubles: the cartridge's slip."""
+    defense = user.stats[Stat.DEFENSE.value] * (1 + foe.reflect)
+    return _base_damage(user.level, CONFUSION_POWER, user.stats[Stat.ATTACK.value], defense, False)
 
 
 @rule
@@ -25,11 +42,7 @@ def top_damage(user: Mon, foe: Mon, kind: int, power: int, critical: bool, explo
     else:
         screened = foe.light_screen if special else foe.reflect
         level, attack, defense = user.level, user.stats[offence], foe.stats[guard] * (1 + screened)
-    if attack > 255 or defense > 255:  # The cartridge squeezes both into a byte.
-        attack, defense = max(attack // 4 % 256, 1), max(defense // 4 % 256, 1)
-    if explodes:
-        defense = max(defense // 2, 1)
-    damage = min((2 * level // 5 + 2) * power * attack // (defense * 50), 997) + 2
+    damage = _base_damage(level, power, attack, defense, explodes)
     if has_type(user, kind):
         damage += damage // 2
     damage = damage * CHART[kind, foe.types[0]] // 2

@@ -69,12 +69,13 @@ def generate(
     """Draw the rows' teams; ``engine.start`` then begins the battles.
 
     Under Generation 1's rules, seeds 2k and 2k+1 give the same two teams on opposite sides. A
-    share ``uneven`` of them has teams of any size up to ``team_size``, and unbalanced levels.
+    share ``uneven`` of them has teams of any size up to ``team_size``, and unbalanced levels, and
+    is fought as against the game's own trainers.
     The battle's level is ``set_level``, or a random one if that is 0.
     """
     for index in range(len(rows)):
         battle, seed = battles[rows[index]], seeds[index]
-        battle.classic, battle.turn_limit = classic, TURN_LIMIT
+        battle.classic, battle.in_game, battle.turn_limit = classic, False, TURN_LIMIT
         battle.dice = np.uint64(seed if classic else seed >> 1) * np.uint64(0xDA942042E4DD58B5)
         if classic:
             _classic_match_up(battle)
@@ -82,6 +83,7 @@ def generate(
         level = LOWEST_LEVEL + roll(battle, HIGHEST_LEVEL - LOWEST_LEVEL + 1)
         level = set_level if set_level else level
         wild, ragged = roll(battle, WILD_SHARE) == 0, roll(battle, 1000) < 1000 * uneven
+        battle.in_game = ragged
         for number in range(2):
             side = battle.sides[number ^ (seed & 1)]
             side.size = 1 + roll(battle, team_size) if ragged else team_size

@@ -67,7 +67,7 @@ def use_move(battle: Battle, user: Mon, foe: Mon) -> None:
     elif IS_ATTACK[number]:
         _attack(battle, user, foe, move)
     elif _lands(battle, user, foe, move):
-        if takes_effect(user, foe, move):
+        if takes_effect(user, foe, move) and not _drop_fails(battle, user, move.effect):
             apply_effect(battle, user, foe, move, move.effect)
         else:
             note(battle, user, Event.FAILED, 0)
@@ -189,11 +189,11 @@ def _strike(battle: Battle, user: Mon, foe: Mon, move: Move, damage: int) -> Non
     if effect == Effect.TRAP and user.lock != Lock.TRAP:
         user.lock, user.lock_move = Lock.TRAP, user.selected
         user.lock_turns, user.lock_damage = TWO_TO_FIVE[roll(battle, 8)], battle.last_damage
-    if move.ailment == Status.BURN and foe.status == Status.FREEZE:
+    if broke_substitute:
+        return
+    if move.ailment == Status.BURN and foe.status == Status.FREEZE and not foe.substitute:
         note(battle, foe, Event.CURED, foe.status)
         foe.status = Status.NONE
-        return
-    if broke_substitute:
         return
     if effect == Effect.RECOIL:
         hurt(battle, user, max(battle.last_damage // move.amount, 1))
@@ -204,8 +204,15 @@ def _strike(battle: Battle, user: Mon, foe: Mon, move: Move, damage: int) -> Non
         user.recharging = foe.hp > 0
     elif effect == Effect.RAGE and user.lock != Lock.RAGE:
         user.lock, user.lock_move, user.lock_accuracy = Lock.RAGE, user.selected, 255
-    if foe.hp and side_effect_possible(foe, move) and roll(battle, 256) < move.chance:
+    follows = foe.hp > 0 and side_effect_possible(foe, move) and roll(battle, 256) < move.chance
+    if follows and not _drop_fails(battle, user, move.side_effect):
         apply_effect(battle, user, foe, move, move.side_effect)
+
+
+@rule
+def _drop_fails(battle: Battle, user: Mon, effect: int) -> bool:
+    """The game's own trainers and wild Pokémon fail to lower a stat one more time in four."""
+    return battle.in_game and user.side == 1 and effect == Effect.LOWER and roll(battle, 4) == 0
 
 
 @rule

@@ -143,6 +143,7 @@ BATTLE = np.dtype(
         ("outcome", "i2"),
         ("classic", "?"),
         ("dummy", "?"),  # Side 1 never attacks.
+        ("in_game", "?"),  # Side 1 is the game's own trainer or wild Pokémon, not a linked player.
         ("event_count", "i2"),
         ("events", EVENT, EVENT_LIMIT),  # Those of the last step.
         ("sides", SIDE, 2),
@@ -278,6 +279,7 @@ def check_battles(battles: np.ndarray) -> None:
         (mons, ["selected"], NO_MOVE, len(MOVES) - 1),
         (mons, ["own_species", "species"], 0, len(SPECIES) - 1),
         (mons, ["types"], 0, len(Type) - 1),
+        (mons, ["lock"], 0, len(Lock) - 1),
         (mons, ["status"], 0, len(Status) - 1),
         (mons, ["stages"], -6, 6),
         (mons, ["slot", "disabled_slot"], 0, SLOTS - 1),

@@ -2,6 +2,7 @@
 
 from pokemon.battle.dex import MOVES, STRUGGLE, Stat, Status
 from pokemon.battle.sim.compiled import rule
+from pokemon.battle.sim.damage import confusion_damage
 from pokemon.battle.sim.effects import build_rage
 from pokemon.battle.sim.moves import deal, hurt_self, use_move
 from pokemon.battle.sim.state import (
@@ -136,23 +137,19 @@ def _can_move(battle: Battle, user: Mon, foe: Mon) -> bool:
         user.recharging = False
         note(battle, user, Event.RECHARGING, 0)
         return False
-    if user.disabled_turns:
-        user.disabled_turns -= 1
-        if user.disabled_turns and user.selected == user.moves[user.disabled_slot]:
-            note(battle, user, Event.DISABLED, user.selected)
-            if user.lock == Lock.CHARGE:
-                user.lock = Lock.NONE
-            return False
+    user.disabled_turns -= user.disabled_turns > 0
     if user.confusion_turns:
         user.confusion_turns -= 1
         if user.confusion_turns and roll(battle, 2):
-            attack, defense = user.stats[Stat.ATTACK.value], user.stats[Stat.DEFENSE.value]
             note(battle, user, Event.SELF_HIT, 0)
-            hurt_self(
-                battle, user, foe, (2 * user.level // 5 + 2) * 40 * attack // defense // 50 + 2
-            )
+            hurt_self(battle, user, foe, confusion_damage(user, foe))
             user.invulnerable = False
             return _interrupt(user)
+    if user.disabled_turns and user.selected == user.moves[user.disabled_slot]:
+        note(battle, user, Event.DISABLED, user.selected)
+        if user.lock == Lock.CHARGE:
+            user.lock = Lock.NONE
+        return False
     if user.status == Status.PARALYSIS and roll(battle, 256) < 63:
         note(battle, user, Event.HELD_BY_STATUS, user.status)
         return _interrupt(user)  # One that was flying or digging stays out of reach.

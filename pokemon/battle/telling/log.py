@@ -63,7 +63,7 @@ def action_labels(battle: Battle, side: int) -> list[str]:
     labels = [MOVE_NAMES[move] or "(empty slot)" for move in mon["moves"]]
     labels += [f"Go {name(member)}" for member in battle["sides"][side]["team"]]
     helpless = mon["status"] in (Status.SLEEP, Status.FREEZE) or mon["pp"].any()
-    if mon["lock"] != Lock.NONE:
+    if mon["lock"] != Lock.NONE and mon["lock_move"]:
         labels.append(f"Keep on: {MOVE_NAMES[mon['lock_move']]}")
     else:
         labels.append("Stay in" if helpless else "Struggle")

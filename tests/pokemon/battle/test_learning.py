@@ -19,7 +19,7 @@ from shared.metrics import metric_names, read_metrics
 from shared.runs import Run
 
 STORED = Path(__file__).parents[1] / "format1"
-SMALL = "--task battle --battles 4 --batch 32 --width 6 --check-every 0 --team-size 2"
+SMALL = "--task battle --battles 4 --batch 32 --width 6 --check-battles 20 --team-size 2"
 RECIPES = {
     "ppo": "--ppo.rollout 16 --opponent self --pool-every 64",
     "dqn": "--agent dqn --dqn.warm-up 16 --dqn.memory 80 --dqn.target-every 5",
@@ -80,9 +80,14 @@ def test_it_learns_to_pick_the_stronger_move(kind):
     agent = kind(
         replace(settings, width=24, batch=256, learning_rate=0.005, check_battles=2000, dqn=quick)
     )
-    step = 0
+    step, untrained = 0, agent.state()
+    agent.compile()
+    np.testing.assert_equal(agent.state(), untrained)
+    compiled = agent._learn, agent.network._predict
+    traces = [function.experimental_get_tracing_count() for function in compiled]
     while step < 70_000:
         step += agent.update(step)[0]
+    assert [function.experimental_get_tracing_count() for function in compiled] == traces
     assert check(agent) > 0.63  # Random play wins 52%.
 
 
@@ -93,6 +98,8 @@ def test_a_seed_gives_the_same_weights_resumed_or_not(tmp_path, agent):
     assert train.main([*flags, "--steps", "256", "--out", str(whole)]) == 0
     assert train.main([*flags, "--steps", "128", "--out", str(halves)]) == 0
     halfway = Run.open(halves).load_model()["weights"]
+    record = Run.open(halves).load_model_record()
+    assert (record["step"], len(record["merit"])) == (128, 1)  # The last weights were judged.
     assert train.main(["--resume", str(halves), "--steps", "256"]) == 0
     ours, theirs = (Run.open(run).load_model()["weights"] for run in (whole, halves))
     assert all(map(np.array_equal, ours, theirs))
@@ -134,6 +141,15 @@ def test_a_checkpoint_with_an_impossible_battle_is_refused(tmp_path, refusal):
         (f"--opponent {STORED.name}/battle-classic", "only classic rules"),
         (f"--init {STORED.name}/battle-ppo", "same task and network settings"),
         ("--team-size 7", "team_size"),
+        ("--rules classic --in-game", "lower no stats"),
+        ("--dqn.memory 5000", "no effect without --agent dqn"),
+        ("--agent dqn --ppo.clip 0.1", "no effect without --agent ppo"),
+        ("--pool 3", "no effect without --opponent self"),
+        ("--preset classic --width 8", "no effect without --network shared"),
+        ("--preset classic --reward-scheme outcome", "flat and damage"),
+        ("--batch 65536", "as many decisions in a rollout"),
+        ("--ppo.rollout 100000 --battles 8192", "GB"),
+        ("--repeats 100000000000000000000", "repeats"),
     ],
 )
 def test_mistakes_get_one_line(tmp_path, monkeypatch, refusal, flags, complaint):
@@ -142,3 +158,9 @@ def test_mistakes_get_one_line(tmp_path, monkeypatch, refusal, flags, complaint)
         train.main, "--task", "battle", "--out", tmp_path / "run", *flags.split()
     )
     assert not (tmp_path / "run").exists()
+
+
+def test_divergence_is_a_failure(tmp_path, refusal):
+    flags = [*SMALL.split(), "--learning-rate", "1e30", "--steps", 2000, "--out", tmp_path / "run"]
+    assert "diverged" in refusal(train.main, *flags)
+    assert Run.open(tmp_path / "run").config["status"] == "diverged"

@@ -1,4 +1,6 @@
+import copy
 import json
+import shutil
 
 import gymnasium
 import numpy as np
@@ -6,13 +8,16 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from pokemon import play, tools
+from pokemon.battle import player
 from pokemon.battle.arena import Format, play_series
 from pokemon.battle.dex import Status, find_move
 from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member, to_battle
 from pokemon.battle.policies import GreedyPolicy, RandomPolicy, load_policy, observe, shipped_model
 from pokemon.battle.sim.engine import legal_mask, step
-from pokemon.battle.sim.state import PASS, SWITCH, Outcome
+from pokemon.battle.sim.state import PASS, SWITCH, Lock, Outcome
 from pokemon.battle.tournament import fit_ratings
+from shared.errors import UserError
+from shared.runs import Run
 
 TACKLE, GROWL, EMBER, SURF = map(find_move, ["Tackle", "Growl", "Ember", "Surf"])
 
@@ -74,6 +79,7 @@ def test_the_shipped_classic_model_is_level_with_greedy(result):
         result(f"--rules classic --episodes 10000 --policy {name}") for name in ("model", "greedy")
     )
     assert ours["success_rate"] > max(0.66, greedy["success_rate"] - 0.01)
+    assert (ours["model"]["name"], greedy["model"]) == ("battle-classic", None)
     assert ours["ran_on"] == "the simulator (classic rules, 1v1, against random)"
 
 
@@ -109,6 +115,8 @@ def test_a_custom_battle_is_logged_and_recorded(result, tmp_path, capsys):
         ("--team nowhere.txt", "does not exist"),
         ("--policy greedy --opponent nobody", "neither random, greedy nor a run folder"),
         ("--policy greedy --model .", "uses no model"),
+        ("--policy greedy --agent dqn", "none is playing"),
+        ("--rules classic --agent dqn", "none is playing"),
         ("--model .", "not a run folder"),
     ],
 )
@@ -162,10 +170,12 @@ def test_the_environments_conform_and_deal_the_players_battles(name):
 
 def test_knowledge_gives_the_features_that_the_simulator_does(duel):
     fight = duel([("Charmander", 5, "Ember", "Growl"), ("Seel", 9, "Surf")], [("Onix", 9, "Growl")])
-    fight.play(1).battles["turn"] = 0
+    fight.play(1)
+    fight.theirs["lock"], fight.theirs["toxic"], fight.theirs["mist"] = Lock.BIDE, 3, True
     lowered = Condition(stages=(-1, 0, 0, 0, 0, 0))
+    biding = Condition(lowered.stages, lock=Lock.BIDE, toxic=3, mist=True)
     team = [Member(4, 5, [EMBER, GROWL], pp=[25, 39]), Member(86, 9, [SURF])]
-    known = to_battle(Knowledge(team, Foe(95, 9, moves=[GROWL]), 0, lowered, lowered))
+    known = to_battle(Knowledge(team, Foe(95, 9, moves=[GROWL]), 0, lowered, biding, turn=1))
     assert np.array_equal(
         *(observe(each, fight.rows, 0, "shared") for each in (known, fight.battles))
     )
@@ -188,3 +198,71 @@ def test_deciding_from_knowledge(model):
     assert model.decide(knowledge).label == "Struggle"
     team[0].hp = 0
     assert model.decide(knowledge).member == 2
+
+
+def test_a_stop_keeps_the_batches_that_were_played(result, monkeypatch):
+    def stop_at_the_third(kind, seeds, *policies):
+        if seeds[0] == 20:
+            raise KeyboardInterrupt
+        return play_series(kind, seeds, *policies)
+
+    monkeypatch.setattr(player, "CHUNK", 10)
+    monkeypatch.setattr(player, "play_series", stop_at_the_third)
+    found = result("--policy random --seed 0 --episodes 50 --in-game")
+    assert [each["seed"] for each in found["episodes"]] == list(range(20))
+    assert "in-game" in found["ran_on"]
+    assert result("--policy random")["decided_ci95"] is None
+
+
+@pytest.mark.parametrize(
+    "flags", ["--picture table.jpg", "--json .", "--json a.png --picture a.png"]
+)
+def test_a_tournaments_outputs_are_checked_first(tmp_path, monkeypatch, refusal, flags):
+    monkeypatch.chdir(tmp_path)
+    assert "cannot write" in refusal(tools.main, "tournament", "random", "nobody", *flags.split())
+
+
+def test_a_models_sizes_are_checked_before_it_is_built(tmp_path, refusal):
+    run = Run.open(shutil.copytree(shipped_model(), tmp_path / "model"))
+    run.config["settings"]["width"] = 10**6
+    run.save_config()
+    assert "width" in refusal(play.main, "--model", run.path, "--headless")
+
+
+@pytest.mark.parametrize("opponent", ["random", str(shipped_model())], ids=["random", "model"])
+def test_a_copied_environment_goes_on_alike(opponent):
+    with gymnasium.make("GameAgents/PokemonBattle-v0", opponent=opponent) as env:
+        env.reset(seed=1)
+        mask = env.step(0)[4]["action_mask"]
+        twin = copy.deepcopy(env)
+        for _ in range(5):
+            step = env.step(mask.argmax())
+            np.testing.assert_equal(twin.step(mask.argmax()), step)
+            mask = step[4]["action_mask"]
+
+
+def test_an_async_vector_plays_against_a_model(python):
+    script = """
+import gymnasium, pokemon
+envs = gymnasium.make_vec("GameAgents/PokemonBattle-v0", 1, "async", opponent="model")
+envs.reset(seed=1)
+envs.step_async([0])
+print(envs.step_wait(timeout=200)[4]["outcome"][0])
+envs.close()
+"""
+    assert python("-c", script).stdout == "undecided\n"
+
+
+def test_the_environment_takes_gymnasiums_keywords():
+    def first_step(**keywords):
+        with gymnasium.make("GameAgents/PokemonBattle-v0", **keywords) as env:
+            env.reset(seed=1)
+            return env.step(0)[4]["rewards"], env.render()
+
+    rewards, picture = first_step(render_mode="rgb_array", rewards={"turn": -5})
+    assert (rewards["turn"], picture.ndim, picture.dtype) == (-5, 3, np.uint8)
+    assert all(" vs " in frame for frame in first_step(render_mode="ansi_list")[1])
+    with pytest.raises(UserError, match="did you mean turn"):
+        first_step(rewards={"trun": 1})
+    with pytest.raises(UserError, match="only classic rules"):
+        first_step(opponent=str(shipped_model().with_name("battle-preset-real")))

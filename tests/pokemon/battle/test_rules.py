@@ -122,3 +122,53 @@ def test_greedy_caps_damage_and_switches_only_when_it_must(duel):
 def test_classic_baselines_win_as_often_as_in_an_independent_simulation(policy, rate):
     outcomes, _ = play_series(Format("classic", 1), np.arange(60_000), policy, RandomPolicy())
     assert np.mean(outcomes == Outcome.WIN) == pytest.approx(rate, abs=0.008)
+
+
+def test_confusion_is_checked_before_a_disabled_move(duel):
+    fight = duel([("Mew", 50, "Pound")], [("Snorlax", 50, "Splash")], 2000)
+    fight.ours["confusion_turns"] = fight.ours["disabled_turns"] = 4
+    fight.play()
+    assert (lost(fight.ours) > 0).mean() == pytest.approx(0.5, abs=0.04)
+    assert set(fight.ours["confusion_turns"]) == set(fight.ours["disabled_turns"]) == {3}
+    assert not lost(fight.theirs).any()
+
+
+@pytest.mark.parametrize(
+    ("attack", "defense", "reflect", "damage"),
+    [
+        (200, 100, None, 42 * 40 * 200 // 100 // 50 + 2),
+        (200, 100, "ours", 42 * 40 * 200 // 100 // 50 + 2),
+        (200, 100, "theirs", 42 * 40 * 200 // 200 // 50 + 2),
+        (303, 43, None, 42 * 40 * 75 // 10 // 50 + 2),  # Both are quartered, and rounded down.
+    ],
+)
+def test_confusion_damage_by_hand(duel, attack, defense, reflect, damage):
+    fight = duel([("Chansey", 100, "Splash")], [("Snorlax", 50, "Splash")], 50)
+    fight.ours["confusion_turns"], fight.ours["stats"][:, :2] = 4, (attack, defense)
+    if reflect:
+        getattr(fight, reflect)["reflect"] = True
+    assert set(lost(fight.play().ours)) == {0, damage}
+
+
+@pytest.mark.parametrize(("substitute", "thaws"), [(0, True), (1, False), (200, False)])
+def test_fire_does_not_thaw_through_a_substitute(duel, substitute, thaws):
+    fight = duel([("Vulpix", 20, "Ember")], [("Chansey", 50, "Splash")], 20)
+    fight.theirs["status"], fight.theirs["substitute"] = Status.FREEZE, substitute
+    assert (fight.play().theirs["status"] == Status.NONE).any() == thaws
+
+
+@pytest.mark.parametrize("in_game", [False, True])
+@pytest.mark.parametrize(("move", "chance"), [("Growl", 255 / 256), ("Acid", 85 / 256)])
+def test_only_the_games_own_side_lowers_stats_less_often(duel, move, chance, in_game):
+    fight = duel([("Mew", 50, move)], [("Mew", 50, move)], 10_000)
+    fight.battles["in_game"] = in_game
+    fight.play()
+    ours, theirs = (mons["stages"].any(axis=1).mean() for mons in (fight.ours, fight.theirs))
+    assert theirs == pytest.approx(chance, abs=0.015)
+    assert ours == pytest.approx(chance * (0.75 if in_game else 1), abs=0.015)
+
+
+def test_training_meets_the_games_own_side_and_play_only_when_asked():
+    kinds = Format(), Format(uneven=0.25), Format(in_game=True)
+    shares = [kind.deal(np.arange(2000))["in_game"].mean() for kind in kinds]
+    assert shares == [0, pytest.approx(0.25, abs=0.04), 1]
