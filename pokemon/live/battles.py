@@ -51,6 +51,8 @@ def play(settings: LiveBattlePlaySettings) -> None:
         backend=settings.backend,
         policy=settings.policy,
         ran_on=console.ran_on,
+        run=policy.run,
+        score_range=(0, 1),
         extra={"finished": finished},
     ):
         say(f"Played to the end: {finished} of {len(episodes)}")

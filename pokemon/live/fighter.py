@@ -81,6 +81,8 @@ class Fighter:
         self._plan: Choice | None = None
         """A choice that is on its way through the menus."""
         self._choices: list[str] = []
+        self._replacements = 0
+        """Choices that replaced a fainted member, which takes no turn."""
         self._asked_owner = False
 
     def fight(self) -> Result:
@@ -185,6 +187,7 @@ class Fighter:
             return
         menus.choose(self.console, Screen.PARTY, menus.member_spot(self._plan.member))
         if forced:
+            self._replacements += 1
             self._carried_out()
 
     def _any_fit_member(self) -> Choice:
@@ -208,6 +211,8 @@ class Fighter:
         knowledge = self.reader.knowledge(screen)
         if knowledge is None:
             return None
+        chosen_turns = len(self._choices) - self._replacements
+        knowledge.turn = chosen_turns + self.reader.commentary.turns_without_menu
         choice = self.policy.decide(knowledge, int(self._generator.integers(1 << 31)))
         if self._show:
             self._show(knowledge, choice)

@@ -67,7 +67,7 @@ def play(settings: JourneyPlaySettings) -> None:
         episodes = play_episodes(settings, lambda seed: travel(session, room_policy, seed))
     wins = sum(episode.details["outcome"] == "win" for episode in episodes)
     count = max(len(episodes), 1)
-    low, high = rate_interval(wins, count)
+    interval = list(rate_interval(wins, count)) if count > 1 else None
     if report(
         settings,
         episodes,
@@ -76,6 +76,9 @@ def play(settings: JourneyPlaySettings) -> None:
         backend=settings.backend,
         policy=settings.policy,
         ran_on=console.ran_on,
-        extra={"win_rate": wins / count, "win_ci95": [low, high]},
+        run=policy.run,
+        score_range=(0, 1),
+        extra={"win_rate": wins / count, "win_ci95": interval},
     ):
-        say(f"Rival beaten: {wins} of {count} ({100 * low:.1f} to {100 * high:.1f}%)")
+        ends = f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f}%)" if interval else ""
+        say(f"Rival beaten: {wins} of {count}{ends}")

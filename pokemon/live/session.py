@@ -11,6 +11,7 @@ from pokemon.battle.policies import Policy, load_policy
 from pokemon.gameboy.console import Console
 from pokemon.live.fighter import Fighter, Result
 from pokemon.live.settings import LiveSettings
+from shared.errors import UserError
 from shared.view import View
 
 LONGEST_PAUSE = 120
@@ -26,6 +27,10 @@ class Session:
     spectator: Spectator
     policy: Policy
     settings: LiveSettings
+
+    def __post_init__(self) -> None:
+        if self.settings.starter != "any" and not self.console.cartridge.real:
+            raise UserError("the practice cartridge has its own teams; drop --starter")
 
     def label(self, view: View) -> None:
         """Show a view, headed by what is being played."""

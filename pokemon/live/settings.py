@@ -24,6 +24,12 @@ class LiveSettings(ConsoleSettings):
     starter: Literal["any", "charmander", "squirtle", "bulbasaur"] = "any"
     """Which Pokémon the script takes from Oak. With any, three seeds take each in turn."""
 
+    def check(self) -> None:
+        """Refuse flags that would otherwise be ignored."""
+        super().check()
+        if self.model and self.policy != "model":
+            raise UserError(f"--policy {self.policy} uses no model; drop --model or --policy")
+
     def starter_for(self, seed: int) -> str:
         """The starter of one episode."""
         return STARTERS[seed % len(STARTERS)] if self.starter == "any" else self.starter

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pokemon.battle.dex import find_move
+from pokemon.battle.dex import MOVES, Effect, find_move
 from pokemon.battle.knowledge import Condition
+from pokemon.battle.sim.state import Lock
 from pokemon.gameboy.text import DIALOG_ROWS, NOT_TEXT, Text, Tile
 from pokemon.live.menus import spelled
 from pokemon.live.reading.panels import SPECIES
@@ -25,10 +26,20 @@ MARKS = {
     " must recharge!": ("recharging", False),
     " flew up high!": ("invulnerable", True),
     " dug a hole!": ("invulnerable", True),
+    "'s shrouded in mist!": ("mist", True),
+    "'s getting pumped!": ("focused", True),
+    "'s badly poisoned!": ("toxic", 1),
+    " unleashed energy!": ("lock", Lock.NONE),
 }
 """How a message ends, and what that says of the ``Condition`` of the one that it is about."""
+CHARGES = (
+    *(" made a whirlwind!", " took in sunlight!", " lowered its head!"),
+    *(" is glowing!", " flew up high!", " dug a hole!"),
+)
+LOCKS = {Effect.BIDE: Lock.BIDE, Effect.THRASH: Lock.THRASH, Effect.RAGE: Lock.RAGE}
+"""A trap is left out: it may end after any turn, and no message says so."""
 ENDINGS: dict[str, Outcome] = {
-    r"Enemy .+ fainted!|.+ defeated .+!|.+ for winning!": "win",
+    r"Enemy .+ fainted!|.+ defeated .+!|.+ for winning!|.+ EXP\. Points!": "win",
     r".+ is out of useable .+!|.+ blacked out!|.+: Yeah! Am I great or what\?": "loss",
     r".+ (ran|ran from battle|ran away scared|was blown away)!": "draw",
     r"Got away safely!|All right! .+ was caught!": "draw",
@@ -45,6 +56,8 @@ class Account:
     """The species that it has turned into."""
     disabled: int | None = None
     """The move that it may not use."""
+    thrashes: int = 0
+    """Turns that it has gone on thrashing. It may stop, unannounced, after the second."""
 
 
 class Commentary:
@@ -55,9 +68,11 @@ class Commentary:
         self.messages: list[str] = []
         self.ending: Outcome | None = None
         """How the battle ends, if nothing more happens in it."""
+        self.turns_without_menu = 0
+        """Those that our side spent on a move of several turns, with no choice to make."""
         self._lines: list[str] = []
         self._last = ""
-        self._mover = self.own
+        self._mover = self._subject = self.own
 
     def listen(self, text: Text) -> None:
         """Take in the text box, which may be half typed, or scrolled on by a line."""
@@ -93,7 +108,9 @@ class Commentary:
                 self.ending = outcome
         if re.search(r"(attack missed|fainted|SUBSTITUTE broke)!$|^It doesn't affect", message):
             self._mover.condition.recharging = False
-        if re.fullmatch(r".+ sent out .+!", message):
+        if message == "It hurt itself in its confusion!":
+            _interrupt(self._subject.condition)
+        elif re.fullmatch(r".+ sent out .+!", message):
             self.foe, self.ending = Account(), None
         elif re.fullmatch(r"(Go|Do it|Get'm)! .+!|The enemy's weak! Get'm! .+!", message):
             self.own = Account()
@@ -101,18 +118,33 @@ class Commentary:
             self._mover.condition.substitute = True
         elif message == "All STATUS changes are eliminated!":
             for account in (self.own, self.foe):
-                account.condition = Condition(substitute=account.condition.substitute)
+                old = account.condition
+                account.condition = Condition(substitute=old.substitute, lock=old.lock)
                 account.disabled = None
         else:
             self._hear_of_one(message)
 
     def _hear_of_one(self, message: str) -> None:
-        account = self.foe if message.startswith("Enemy ") else self.own
+        of_foe = message.removeprefix("LEECH SEED saps ").startswith("Enemy ")
+        account = self._subject = self.foe if of_foe else self.own
         condition = account.condition
+        unchosen = message.endswith((" must recharge!", "'s thrashing about!", *CHARGES))
+        unchosen |= condition.lock == Lock.RAGE and message.endswith(" used RAGE!")
+        self.turns_without_menu += unchosen and not of_foe
         if said := re.fullmatch(r".+ used (.+)!", message):
             if move := find_move(said[1]):
                 self._mover, self.ending, condition.invulnerable = account, None, False
                 account.moves = [*(seen for seen in account.moves if seen != move), move]
+                condition.lock, account.thrashes = LOCKS.get(MOVES[move]["effect"], Lock.NONE), 0
+        elif message.endswith(CHARGES):
+            condition.lock = Lock.CHARGE
+        elif message.endswith("'s thrashing about!"):
+            account.thrashes += 1
+            condition.lock = Lock.THRASH if account.thrashes < 2 else Lock.NONE
+        elif message.endswith("'s fully paralyzed!"):
+            _interrupt(condition)
+        elif re.search(r"'s hurt by (poison|the burn)!$|^LEECH SEED saps ", message):
+            condition.toxic += condition.toxic > 0
         elif said := re.search(rf"'s ({'|'.join(STATS)}) (greatly )?(rose|fell)!$", message):
             stages, stat = list(condition.stages), STATS.index(said[1])
             change = (2 if said[2] else 1) * (1 if said[3] == "rose" else -1)
@@ -128,3 +160,8 @@ class Commentary:
         for ending, (name, value) in MARKS.items():
             if message.endswith(ending):
                 setattr(condition, name, value)
+
+
+def _interrupt(condition: Condition) -> None:
+    if condition.lock != Lock.RAGE:
+        condition.lock = Lock.NONE

@@ -5,6 +5,7 @@ from enum import IntFlag
 import numpy as np
 
 from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member
+from pokemon.battle.sim.state import Lock
 from pokemon.gameboy import addresses
 from pokemon.gameboy.console import Sight
 from pokemon.gameboy.state import GameState
@@ -20,26 +21,41 @@ from pokemon.live.reading.records import (
     pokedex_numbers,
     records,
 )
+from shared.errors import UserError
 
 NEUTRAL_STAGE = 7
 WILD_BATTLE, TRAINER_BATTLE = 1, 2
 """The byte that holds these is also set for a moment during a blackout."""
-RESULTS: tuple[Outcome, ...] = ("win", "loss", "draw")
 
 
 class Flag(IntFlag):
     """A side's three bytes of passing states, first byte lowest."""
 
     BIDING = 1 << 0
+    THRASHING = 1 << 1
+    CHARGING = 1 << 4
     TRAPPING = 1 << 5
     INVULNERABLE = 1 << 6
     CONFUSED = 1 << 7
+    MIST = 1 << 9
+    FOCUSED = 1 << 10
     SUBSTITUTE = 1 << 12
     RECHARGING = 1 << 13
+    RAGING = 1 << 14
     SEEDED = 1 << 15
+    BADLY_POISONED = 1 << 16
     LIGHT_SCREEN = 1 << 17
     REFLECT = 1 << 18
     TRANSFORMED = 1 << 19
+
+
+LOCKS = {
+    Flag.BIDING: Lock.BIDE,
+    Flag.TRAPPING: Lock.TRAP,
+    Flag.CHARGING: Lock.CHARGE,
+    Flag.THRASHING: Lock.THRASH,
+    Flag.RAGING: Lock.RAGE,
+}
 
 
 class MemoryReader(BattleReader):
@@ -71,10 +87,11 @@ class MemoryReader(BattleReader):
                 pixels / BAR_PIXELS,
                 ailment(foe),
                 self.commentary.foe.moves[-SLOTS:],
+                self.commentary.foe.disabled is not None,
             ),
             active,
-            _condition(state, addresses.OWN_STAGES, own_flags),
-            _condition(state, addresses.FOE_STAGES, foe_flags),
+            _condition(state, addresses.OWN_STAGES, addresses.OWN_TOXIC_COUNTER, own_flags),
+            _condition(state, addresses.FOE_STAGES, addresses.FOE_TOXIC_COUNTER, foe_flags),
             _reserves(state, foe),
             disabled - 1 if disabled else None,
             can_pick_move=not held,
@@ -84,8 +101,13 @@ class MemoryReader(BattleReader):
         assert sight.state
         if sight.state.in_battle:
             return None
-        # The game's own figure reads as a win after a blackout, and after Teleport or Roar.
-        return self.commentary.ending or RESULTS[sight.state.byte(addresses.BATTLE_RESULT)]
+        # The game's own figure reads as a win after a blackout, an escape and a reset alike.
+        if not self.commentary.ending or not sight.state.party_size:
+            raise UserError(
+                f"the battle in {self.console.name} vanished before its end, so it has no result; "
+                "do not reset the game or load a state while the agent fights"
+            )
+        return self.commentary.ending
 
 
 def _member(record: np.void, numbers: bytes) -> Member:
@@ -102,7 +124,7 @@ def _member(record: np.void, numbers: bytes) -> Member:
     )
 
 
-def _condition(state: GameState, stages: int, flags: int) -> Condition:
+def _condition(state: GameState, stages: int, toxic_counter: int, flags: int) -> Condition:
     return Condition(
         stages=tuple(stage - NEUTRAL_STAGE for stage in state.read(stages, 6)),
         confused=bool(flags & Flag.CONFUSED),
@@ -112,6 +134,10 @@ def _condition(state: GameState, stages: int, flags: int) -> Condition:
         light_screen=bool(flags & Flag.LIGHT_SCREEN),
         recharging=bool(flags & Flag.RECHARGING),
         invulnerable=bool(flags & Flag.INVULNERABLE),
+        mist=bool(flags & Flag.MIST),
+        focused=bool(flags & Flag.FOCUSED),
+        lock=next((lock for flag, lock in LOCKS.items() if flags & flag), Lock.NONE),
+        toxic=1 + state.byte(toxic_counter) if flags & Flag.BADLY_POISONED else 0,
     )
 
 

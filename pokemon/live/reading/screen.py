@@ -63,7 +63,12 @@ class ScreenReader(BattleReader):
         team[self._active], seen = out, self.commentary.foe.moves[-SLOTS:]
         return Knowledge(
             team,
-            dataclasses.replace(self._foe, level=self._foe.level or out.level, moves=seen),
+            dataclasses.replace(
+                self._foe,
+                level=self._foe.level or out.level,
+                moves=seen,
+                disabled=self.commentary.foe.disabled is not None,
+            ),
             self._active,
             own.condition,
             self.commentary.foe.condition,

@@ -35,7 +35,7 @@ def fight_checked():
             # The screen's PP is an upper bound until the cursor is on the move.
             team = [dataclasses.replace(member, pp=None) for member in knowledge.team]
             reserves = knowledge.foe_reserves if console.cartridge.real else 0
-            return dataclasses.replace(knowledge, team=team, foe_reserves=reserves)
+            return dataclasses.replace(knowledge, team=team, foe_reserves=reserves, turn=0)
 
         def compare(knowledge, choice):
             truth = MemoryReader(console)

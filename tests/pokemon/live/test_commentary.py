@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pokemon.battle.dex import find_move, find_species
+from pokemon.battle.sim.state import Lock
 from pokemon.gameboy.text import Text, Tile
 from pokemon.live.reading.commentary import Commentary
 from pokemon.live.staging import TILES
@@ -74,3 +75,33 @@ def test_a_new_pokemon_starts_afresh():
 )
 def test_endings(messages, ending):
     assert typed(*messages).ending == ending
+
+
+@pytest.mark.parametrize(
+    ("messages", "lock"),
+    [
+        (["used BIDE!"], Lock.BIDE),
+        (["used BIDE!", "unleashed energy!"], Lock.NONE),
+        (["took in sunlight!"], Lock.CHARGE),
+        (["took in sunlight!", "used SOLARBEAM!"], Lock.NONE),
+        (["used THRASH!"], Lock.THRASH),
+    ],
+)
+def test_moves_of_several_turns_are_followed(messages, lock):
+    assert typed(*(f"Enemy MEW\n{end}" for end in messages)).foe.condition.lock == lock
+
+
+def test_damaged_text_boxes_are_heard_without_harm(mutations):
+    messages = [
+        ("Enemy MEW", "used BIDE!"),
+        ("MEW's", "SPEED fell!"),
+        ("MEW's CUT was", "disabled!"),
+    ]
+    commentary = Commentary()
+    for message in messages:
+        tiles = box(*message).tiles
+        for data in mutations(tiles[14:17].tobytes(), 100):
+            tiles[14:17] = np.frombuffer(data.ljust(60)[:60], np.uint8).reshape(3, 20)
+            commentary.listen(Text(tiles))
+    assert commentary.foe.moves == [find_move("Bide")]
+    assert -6 <= commentary.own.condition.stages[2] < 0

@@ -17,6 +17,7 @@ from pokemon.live.reading import panels
 from pokemon.live.reading.memory import MemoryReader
 from pokemon.live.reading.records import BATTLER, MEMBER
 from pokemon.practice.roster import RIVAL, WILD
+from shared.errors import UserError
 
 READS = pytest.mark.parametrize("read", ["memory", "screen"])
 BATTLE = ["--task", "battle", "--backend", "pyboy"]
@@ -61,6 +62,7 @@ def test_the_journey_reaches_the_end_of_the_battle(tmp_path, read):
     assert episode["steps"] == 9 + len(episode["choices"])
     last_words = {"win": "You defeated RUSTY!", "loss": "Your team blacked out!"}
     assert episode["messages"][-1] == last_words[episode["outcome"]]
+    assert result["win_ci95"] is None
     assert result["win_rate"] == (episode["outcome"] == "win")
 
 
@@ -175,6 +177,8 @@ def test_a_save_state_supplies_the_battle(tmp_path, bedroom, refusal):
         ("--task battle --backend pyboy --foe wild --starter squirtle", "drop it or --foe"),
         ("--task battle --backend pyboy --state missing.state", "missing.state"),
         ("--task battle --backend pyboy --foe wild --team-size 2 --policy random", "its own teams"),
+        ("--task battle --backend pyboy --starter squirtle --policy random", "its own teams"),
+        ("--task battle --backend pyboy --policy random --model .", "uses no model"),
     ],
 )
 def test_mistakes_get_one_line(refusal, flags, cure):
@@ -189,3 +193,31 @@ def test_a_battle_in_an_emulators_window(display, python, tmp_path):
     (episode,) = json.loads((tmp_path / "r.json").read_text())["episodes"]
     assert episode["finished"]
     assert episode["messages"][-1] == f"Enemy {WILD.name} fainted!"
+
+
+def test_a_battle_that_vanishes_has_no_result(bedroom):
+    console = bedroom()
+    before = console.snapshot()
+    at_main_menu(console, WILD.species)
+    fighter = Fighter(console, load_policy("greedy"), 0)
+    fighter.reader.observe(console.look())
+    console.restore(before)
+    with pytest.raises(UserError, match="vanished"):
+        fighter.fight()
+
+
+def test_a_dead_emulator_is_a_failure_that_keeps_the_finished_battles(tmp_path, monkeypatch):
+    fight, path = Fighter.fight, tmp_path / "result.json"
+
+    def die_afterwards(fighter):
+        def dead(*_):
+            raise UserError("the emulator has closed")
+
+        result = fight(fighter)
+        fighter.console.press = dead
+        return result
+
+    monkeypatch.setattr(Fighter, "fight", die_afterwards)
+    flags = ["--foe", "wild", "--policy", "greedy", "--episodes", "3", "--headless"]
+    assert play.main([*BATTLE, *flags, "--json", str(path)]) == 2
+    assert len(json.loads(path.read_text())["episodes"]) == 1

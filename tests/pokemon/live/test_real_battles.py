@@ -9,6 +9,7 @@ from pokemon import play
 from pokemon.battle.dex import find_move, find_species
 from pokemon.battle.knowledge import Member
 from pokemon.battle.policies import load_policy
+from pokemon.battle.sim.state import Lock
 from pokemon.gameboy import addresses
 from pokemon.gameboy.cartridge import choose_cartridge
 from pokemon.gameboy.text import Text
@@ -161,3 +162,19 @@ def test_the_safari_zone_is_refused(bedroom):
     staging.stage(console, [member("Mew", 50, "Pound")], [member("Tauros", 9)], wild=True)
     with pytest.raises(UserError, match="Safari"):
         fight(console)
+
+
+@READS
+def test_the_agent_is_told_the_turn_the_lock_and_toxics_count(bedroom, read):
+    console, told = bedroom(None, read), []
+    own, foe = member("Mew", 100, "Toxic"), member("Geodude", 30, "Bide")
+    staging.stage(console, [own], [foe], wild=False)
+
+    def note(knowledge, _):
+        told.append((knowledge.turn, knowledge.foe_condition.toxic, knowledge.foe_condition.lock))
+
+    Fighter(console, load_policy("greedy"), 0, note).fight()
+    turns, counts, locks = zip(*dict.fromkeys(told), strict=True)
+    assert turns == tuple(range(len(turns)))
+    assert [count for count in counts if count][:3] == [2, 3, 4]
+    assert locks[:3] == (Lock.NONE, Lock.BIDE, Lock.BIDE)
