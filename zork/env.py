@@ -1,26 +1,27 @@
 """Any Z-machine story as a Gymnasium environment: text in, text out."""
 
 import dataclasses
+import os
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
 
 from shared.checkpoints import Tree
-from shared.settings import FIRST_UNUSED_SEED
+from shared.errors import say
+from shared.settings import FIRST_UNUSED_SEED, override
 from zork.rewards import Novelty, reward_terms
 from zork.settings import RewardSettings
+from zork.spaces import SharedText
 from zork.story.files import find_story
 from zork.story.interpreter import COMMAND_LIMIT, Interpreter, Moment, is_allowed
-from zork.story.machine import Ending, Reply
+from zork.story.machine import TEXT_LIMIT, Ending, Reply
 
 Observation = dict[str, str]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 FIELDS = ("surroundings", "inventory", "response", "status")
-TEXT_LIMIT = 8192
-"""Jericho's screen holds no more."""
 REFUSAL = "[That was not sent: no saving, restoring or quitting, and only short lines of ASCII.]"
 
 
@@ -32,23 +33,32 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
     ``info`` holds the room, the score, the reward's terms and the ending, if there was one.
     """
 
+    metadata = {"render_modes": ["ansi", "human"], "render_fps": 2}  # noqa: RUF012
+
     def __init__(
         self,
-        story: str | Interpreter | None = None,
+        story: str | os.PathLike[str] | Interpreter | None = None,
         *,
-        rewards: RewardSettings | None = None,
+        rewards: RewardSettings | Mapping[str, float] | None = None,
         turns: int = 400,
         end_at_death: bool = True,
         peek: bool = True,
+        render_mode: str | None = None,
     ) -> None:
         """``story`` is a value of ``--story``, or an interpreter to share with other games."""
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise ValueError(f"render_mode is {render_mode!r}; a text game has ansi and human")
+        if turns < 1:
+            raise ValueError(f"turns is {turns}; give 1 or more")
+        if isinstance(rewards, Mapping):
+            rewards = override(RewardSettings(), rewards, "rewards")
         self._shared = isinstance(story, Interpreter)
-        self.interpreter = (
-            story if isinstance(story, Interpreter) else Interpreter(find_story(story))
-        )
+        if not isinstance(story, Interpreter):
+            story = Interpreter(find_story(None if story is None else os.fspath(story)))
+        self.interpreter, self.render_mode = story, render_mode
         self.rewards = rewards or RewardSettings()
         self.turns, self.end_at_death, self.peek = turns, end_at_death, peek
-        text = spaces.Text(TEXT_LIMIT, min_length=0, charset=string.printable)
+        text = SharedText(TEXT_LIMIT, min_length=0, charset=string.printable)
         self.observation_space = spaces.Dict(dict.fromkeys(FIELDS, text))  # type: ignore[assignment]
         self.action_space = spaces.Text(COMMAND_LIMIT, charset=string.ascii_lowercase + " ")
         self.moment = Moment(b"", Reply("", "", 0, 0, ""), "", "")
@@ -61,16 +71,20 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start the story. A seed is Jericho's own, except 0, which it would read as the clock."""
+        if options:
+            raise ValueError(f"unknown option {next(iter(options))!r}; this environment has none")
         super().reset(seed=seed)
         usable = seed is not None and 0 < seed < 2**31
         story_seed = seed if seed and usable else int(self.np_random.integers(1, FIRST_UNUSED_SEED))
         self.moment = self.interpreter.start(story_seed, peek=self.peek)
-        self.novelty, self.turn, self.commands = Novelty(), 0, []
+        self.novelty, self.turn, self.commands = Novelty(), 0, list(self.moment.answers)
         self.novelty.events(self.room, self.moment.inventory, self.score)
+        if self.render_mode == "human":
+            self.render()
         return self.observation(), self._info({}, "")
 
     def step(self, action: str) -> Step:
-        """Give a command. A hang or a crash ends the episode as it stood before that command."""
+        """Give a command. If the story hangs or crashes, the episode ends as it stood before."""
         if not self.moment.state:
             raise gymnasium.error.ResetNeeded("call reset before step")
         if is_allowed(action):
@@ -81,7 +95,7 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
     @staticmethod
     def step_together(envs: Sequence["ZorkEnv"], commands: Sequence[str]) -> list[Step]:
         """Step games that share an interpreter, with one message to it."""
-        orders = [(env.moment.state, command) for env, command in zip(envs, commands, strict=True)]
+        orders = [(env.moment, command) for env, command in zip(envs, commands, strict=True)]
         moments = envs[0].interpreter.send(orders, peek=envs[0].peek)
         for env, command, moment in zip(envs, commands, moments, strict=True):
             if moment:
@@ -99,7 +113,19 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
         terminated = bool(ending) and (ending != "died" or self.end_at_death)
         truncated = not terminated and self.turn >= self.turns
         reward = float(sum(terms.values()))
-        return self.observation(), reward, terminated, truncated, self._info(terms, ending)
+        info = self._info(terms, ending)
+        if terminated or truncated:
+            info["is_success"] = ending == "won"
+        if self.render_mode == "human":
+            self.render()
+        return self.observation(), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """The status line and the last response: returned in ``ansi``, printed in ``human``."""
+        text = "[{status}]\n{response}\n".format(**self.observation())
+        if self.render_mode == "human":
+            say(text)
+        return text if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         """End the interpreter, unless it was lent to us."""
@@ -108,8 +134,8 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
 
     @property
     def room(self) -> str:
-        """The status line's place or, in a story that shows none, the heading of ``look``."""
-        return self.moment.reply.room or self.moment.surroundings.partition("\n")[0]
+        """Where the player is, by the status line or the heading of ``look``."""
+        return self.moment.reply.room
 
     @property
     def score(self) -> int:
@@ -118,7 +144,7 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
 
     def observation(self) -> Observation:
         """What the agent may see now."""
-        _, reply, surroundings, inventory = self.moment
+        _, reply, surroundings, inventory, _ = self.moment
         status = f"{self.room} | Score: {reply.score} | Moves: {reply.moves}"
         return dict(zip(FIELDS, (surroundings, inventory, reply.text, status), strict=True))
 
@@ -133,7 +159,7 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
 
     def restore(self, state: Tree) -> None:
         """Go on from a ``state``."""
-        machine, reply, surroundings, inventory = state["moment"]
+        machine, reply, surroundings, inventory = state["moment"][:4]
         self.moment = Moment(machine, Reply(*reply), surroundings, inventory)
         self.novelty = Novelty(**state["novelty"])
         self.turn, self.commands = state["turn"], state["commands"]

@@ -18,8 +18,12 @@ def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[...
     Our graphs take a few milliseconds. Handing each to another thread can take longer than that.
     """
     graph = tf.function(function, input_signature=signature, autograph=False)
+    # Tracing comes now, and not in the first timed step. It depends on the executor.
     if tf.config.get_visible_devices("GPU"):
+        graph.get_concrete_function()
         return graph
+    with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        graph.get_concrete_function()
 
     def run(*inputs: Any) -> Any:
         with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):

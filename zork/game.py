@@ -34,6 +34,7 @@ EVALUATIONS = [
         ("Practice story, explorer", "practice-explorer", ""),
         ("Practice story, random", "practice-ddqn", "--policy random"),
         ("Zork I, explorer", "zork1-explorer", ""),
+        ("Zork I, fixed list", "zork1-explorer", "--policy fixed"),
         ("Zork I, DDQN", "zork1-ddqn", ""),
         ("Zork I, random", "zork1-ddqn", "--policy random"),
         ("Zork I, classic DDQN", "zork1-classic", "--turns 256"),

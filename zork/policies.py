@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from zork.env import Observation
+from zork.explorer.experience import STOP
 from zork.language.commands import Phrasebook
 
 
@@ -57,3 +58,26 @@ class RandomPolicy:
 
     def played(self, command: str) -> None:
         """Nothing is remembered."""
+
+
+class FixedList:
+    """Scripted: types the same commands whatever the story answers, and then stops."""
+
+    peeks = False
+    measure = "chance"
+
+    def __init__(self, commands: list[str]) -> None:
+        self.commands, self.given = commands, 0
+
+    def begin(self, seed: int) -> None:
+        """Go back to the top of the list."""
+        self.given = 0
+
+    def decide(self, observation: Observation) -> Decision:
+        """The next command."""
+        command = self.commands[self.given] if self.given < len(self.commands) else STOP
+        return Decision(command, {command: 1.0})
+
+    def played(self, command: str) -> None:
+        """Move down the list."""
+        self.given += 1

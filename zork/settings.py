@@ -9,6 +9,7 @@ import msgspec
 from shared.settings import Count, NonNegative, PlaySettings, Positive, Share, TrainSettings, Whole
 
 Size = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+Turns = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
 
 @dataclass
@@ -94,7 +95,7 @@ class DdqnSettings:
     """Turns that the replay memory holds. The prioritised queue holds a quarter as many."""
     prioritised: Share = 0.4
     """The share of each batch that comes from the prioritised queue."""
-    lead_up: Whole = 8
+    lead_up: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 8
     """Prioritise changes of score, with this many useful turns before. 0: any positive reward."""
     epsilon_decay: Share = 0.9999
     """The chance of a random command starts at 1, and is multiplied by this each turn."""
@@ -116,9 +117,9 @@ class DdqnSettings:
 class ExplorerSettings:
     """The explorer. Each round explores, hardens its best plan, and teaches that to a policy."""
 
-    first_round: Annotated[int, msgspec.Meta(ge=1000)] = 150_000
+    first_round: Annotated[int, msgspec.Meta(ge=1000, le=10**12)] = 150_000
     """Commands in the first round. Each round is twice as long as the last."""
-    longest_round: Annotated[int, msgspec.Meta(ge=1000)] = 4_000_000
+    longest_round: Annotated[int, msgspec.Meta(ge=1000, le=10**12)] = 4_000_000
     """Where that doubling stops."""
     hardening: Share = 0.4
     """The share of a round that goes on hardening."""
@@ -128,7 +129,7 @@ class ExplorerSettings:
     """Count a command as tried in a room, however the room and inventory were worded then."""
     seeds: Size = 32
     """How many plays a plan is judged by when hardening."""
-    longest: Count = 400
+    longest: Turns = 400
     """A hardened plan's points must come within this many commands."""
     episodes: Size = 240
     """Demonstrations in the longest round. Shorter rounds have fewer."""
@@ -154,7 +155,7 @@ class ZorkSettings(TrainSettings):
     """Teach the explorer's policy from these experience.jsonl files, and search no further."""
     story: str | None = None
     """A story file, practice, or zork1, zork2 or zork3, which are downloaded once."""
-    turns: Count = 120
+    turns: Turns = 120
     """The longest training game."""
     end_at_death: bool = True
     """End a game at the first death, even if the story would revive the player."""
@@ -188,11 +189,13 @@ class ZorkPlaySettings(PlaySettings):
     """A story file, practice, or zork1, zork2 or zork3. By default, the model's."""
     agent: Literal["ddqn", "explorer"] | None = None
     """Whose shipped model plays. By default, the explorer's on Zork I."""
-    policy: Literal["model", "random", "weighted", "human"] = "model"
-    """random picks evenly from the commands on offer, and weighted picks by Word2Vec."""
+    policy: Literal["model", "random", "weighted", "fixed", "human"] = "model"
+    """random picks evenly from the commands on offer, weighted by Word2Vec; fixed types a list."""
+    commands: Path | None = None
+    """For --policy fixed: a text file with a command to a line. Zork I has a shipped one."""
     backend: Literal["jericho"] = "jericho"
     """The interpreter."""
-    turns: Count = 400
+    turns: Turns = 400
     """The longest episode."""
 
 

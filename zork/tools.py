@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shared.errors import Arguments, UserError, program, say
+from shared.files import check_output
 from shared.runs import Run
 from shared.settings import Count, NonNegative, run_subcommand, stored_settings
 from zork.game import GAME
@@ -65,6 +66,7 @@ def word_map(
         story: The story whose own walkthrough is left out.
         corpus: A folder of walkthroughs, in place of Jericho's.
     """
+    check_output(out, ".png", ".svg", ".pdf")
     from zork.report.word_map import draw_word_map
 
     draw_word_map(_phrasebook(story, corpus).vectors, words, out)

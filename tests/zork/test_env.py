@@ -1,5 +1,7 @@
 """The environment, its rewards, and what happens when the interpreter fails."""
 
+import copy
+import pickle
 import random
 
 import gymnasium
@@ -7,6 +9,7 @@ import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from shared.errors import UserError
 from zork.env import REFUSAL, ZorkEnv
 from zork.report.levels import levels_reached, read_levels
 from zork.settings import GAME_REWARDS
@@ -22,6 +25,23 @@ Object Cell "Cell" with description "Bare.", has light;
 [ CrashSub zero; print 1 / zero; ];
 Include "grammar";
 Verb 'spin' * -> Spin; Verb 'crash' * -> Crash;
+"""
+AWKWARD = """
+Constant Story "Awkward"; Constant Headline "^"; Replace DrawStatusLine;
+Include "parser"; Include "verblib";
+[ DrawStatusLine; @split_window 1; @set_window 1; @set_cursor 1 1; print STATUS; @set_window 0; ];
+Object Hall with short_name "Hall", description "Bare.", n_to Yard, has light;
+Object -> "chair" with name 'chair', has enterable supporter;
+Object Yard "Yard" with description "Wet.", has light;
+[ Initialise key; location = Hall; score = 7; print "Press a key."; @read_char 1 -> key;
+  print "Instructions?"; YesOrNo(); ];
+Include "grammar";
+"""
+WRITER = """
+Array target string "TARGET"; Array line -> 80;
+[ Main done; line->0 = 70;
+  for (::) { @save -> done; if (~~done) print "failed"; @save line 8 target -> done;
+    @output_stream 2; @output_stream 4; line->1 = 0; @aread line 0 -> done; } ];
 """
 ZORK_HANG = (
     "n,n,u,take egg,drop egg,take nest,d,take egg,take canary,put nest in egg,put egg in nest,look"
@@ -117,14 +137,85 @@ def test_a_score_that_is_not_on_the_status_line_is_asked_for(compile_story):
         assert (env.room, env.score) == ("Cell", 7)
 
 
-def test_a_story_that_is_killed_from_outside_ends_the_episode():
+def test_an_interpreter_that_is_killed_from_outside_is_a_failure_and_no_ending():
     before = workers()
     with ZorkEnv("practice") as env:
         env.reset(seed=1)
         (pid,) = workers() - before
         psutil.Process(pid).kill()
-        assert env.step("n")[4]["ending"] == "halted"
-        assert run(env, ["n"])[0][4]["room"] == "Beach"
+        with pytest.raises(UserError, match="killed from outside"):
+            env.step("n")
+        assert env.step("n")[4]["room"] == "Beach"
+
+
+def test_copies_go_on_alike_and_apart():
+    before = workers()
+    with gymnasium.make("GameAgents/Zork-v0", story="practice") as env:
+        env.reset(seed=1)
+        with copy.deepcopy(env) as copied, pickle.loads(pickle.dumps(env)) as loaded:
+            assert copied.step("n") == loaded.step("n") == env.step("n")
+        assert env.step("e")[4]["room"] == "Boathouse"
+    assert workers() == before
+
+
+def test_an_async_vector_sees_what_one_game_does(interpreter):
+    envs = gymnasium.make_vec("GameAgents/Zork-v0", 2, "async", story="practice")
+    envs.reset(seed=1)
+    seen = envs.step(("n", "wait"))[0]
+    envs.close()
+    for slot, command in enumerate(("n", "wait")):
+        alone = run(ZorkEnv(interpreter), [command], seed=1 + slot)[0][0]
+        assert {name: texts[slot] for name, texts in seen.items()} == alone
+
+
+def test_gymnasiums_keywords(interpreter, capsys):
+    env = ZorkEnv(interpreter, rewards={"turn": -3}, render_mode="ansi", turns=1)
+    _, reward, _, _, info = run(env, ["n"])[0]
+    assert (reward, info["is_success"]) == (-1, False) and "Grey shingle" in env.render()
+    run(ZorkEnv(interpreter, render_mode="human"), ["n"])
+    assert "Grey shingle" in capsys.readouterr().out
+    with pytest.raises(UserError, match="did you mean turn"):
+        ZorkEnv(interpreter, rewards={"trun": 1})
+    with pytest.raises(ValueError, match="unknown option"):
+        env.reset(options={"room": 1})
+
+
+@pytest.mark.needs("inform6")
+@pytest.mark.parametrize(
+    "status",
+    [
+        '(name) location, "  9:", turns + 10, " pm  24/12"',
+        '"Turn ", turns, "    ", (name) location',
+        '"A TITLE"',
+    ],
+)
+def test_a_room_changes_only_when_the_player_moves(compile_story, bare_jericho, status):
+    story = compile_story(AWKWARD.replace("STATUS", status))
+    with ZorkEnv(story) as env:
+        infos = [step[4] for step in run(env, ["wait", "enter chair", "exit", "north", "wait"])]
+    assert [info["room"] for info in infos] == ["Hall"] * 3 + ["Yard"] * 2
+    assert {info["score"] for info in infos} == {7}
+    assert env.commands[:2] == ["", "no"]
+    assert env.moment.state.startswith(bare_jericho(story, 1, env.commands)[0].get_state()[0].data)
+
+
+@pytest.mark.needs("inform6")
+def test_a_story_cannot_write_files(compile_story, tmp_path, monkeypatch):
+    story = compile_story(WRITER.replace("TARGET", str(tmp_path / "out")))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "practice.qzl").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with ZorkEnv(story) as env:
+        assert "failed" in run(env, ["y", "look"])[-1][0]["response"]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.needs("inform6")
+@pytest.mark.parametrize(("body", "cause"), [("@quit;", "ends"), ("print 1 / zero;", "crashes")])
+def test_a_story_that_never_takes_a_command_says_why(compile_story, body, cause):
+    source = f"[ Main zero; zero = 0; {body} ];"
+    with ZorkEnv(compile_story(source)) as env, pytest.raises(UserError, match=cause):
+        env.reset(seed=1)
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,10 @@ def test_facts_are_read_from_memory(practice, interpreter):
     objects = Anatomy(practice).objects
     number = {objects.name(each): each for each in range(1, objects.count + 1)}
     anatomy, lantern = Anatomy(practice, number["(self object)"]), number["storm lantern"]
-    states = [interpreter.start(1).state]
+    moments = [interpreter.start(1)]
     for command in ("north", "east", "take lantern", "turn on lantern", "drop lantern"):
-        states.append(interpreter.send([(states[-1], command)])[0].state)
+        moments.append(interpreter.send([(moments[-1], command)])[0])
+    states = [moment.state for moment in moments]
     assert [anatomy.room(state) for state in states[:2]] == [number["Jetty"], number["Beach"]]
     assert [anatomy.held(state) for state in states[2:]] == [[], [lantern], [lantern], []]
     assert Fact("held", lantern) in anatomy.changes(*states[2:4])

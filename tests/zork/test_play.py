@@ -87,3 +87,35 @@ def test_help_loads_no_framework(program, python):
     done = python("-X", "importtime", "-m", f"zork.{program}", "--help")
     assert done.returncode == 0
     assert not any(name in done.stderr for name in ("tensorflow", "spacy", "gensim", "jericho"))
+
+
+def test_a_fixed_list_is_typed_whatever_the_story_says(result, tmp_path, winning_commands):
+    (tmp_path / "list.txt").write_text("\r\n".join(winning_commands[:3]), "utf-8-sig")
+    played = result("--policy", "fixed", "--commands", tmp_path / "list.txt", "--headless")
+    assert (played["mean_score"], played["episodes"][0]["steps"], played["model"]) == (5, 3, None)
+
+
+def test_a_dead_interpreter_keeps_finished_episodes_and_the_transcript(tmp_path, monkeypatch):
+    from zork.story.interpreter import Interpreter
+
+    def start(self, seed, usual=Interpreter.start, **options):
+        moment = usual(self, seed, **options)
+        if seed == 6:
+            self._worker.process.kill()
+        return moment
+
+    monkeypatch.setattr(Interpreter, "start", start)
+    (tmp_path / "list.txt").write_text("north")
+    files = ["--commands", "list.txt", "--json", "result.json", "--record", "game.txt"]
+    monkeypatch.chdir(tmp_path)
+    assert play.main(["--policy", "fixed", "--seed", "5", "--episodes", "3", *files]) == 2
+    assert [e["seed"] for e in json.loads((tmp_path / "result.json").read_text())["episodes"]] == [
+        5
+    ]
+    assert "Grey shingle" in (tmp_path / "game.txt").read_text()
+
+
+def test_a_transcript_never_replaces_the_story(tmp_path, refusal):
+    (story := tmp_path / "mine.z5").write_bytes(PRACTICE.read_bytes())
+    refusal(play.main, "--policy", "random", "--story", story, "--record", story)
+    assert story.read_bytes() == PRACTICE.read_bytes()

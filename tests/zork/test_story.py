@@ -1,27 +1,61 @@
 """Story files, their dictionaries and their grammar tables."""
 
 import dataclasses
+import gzip
 import hashlib
+import io
+import zipfile
+from contextlib import suppress
 
 import pytest
 
 from shared.errors import UserError
 from zork import play, train
+from zork.env import ZorkEnv
+from zork.language.commands import Phrasebook
+from zork.language.templates import make_templates
+from zork.settings import ZorkSettings
 from zork.story import files
 from zork.story.dictionary import Dictionary
 from zork.story.files import PRACTICE, find_story, read_story
 from zork.story.grammar import Slot, read_grammar
 from zork.story.memory import Header, ObjectTable, word_at
 
+
+def blorb(*chunks):
+    body = b"".join(name + len(d).to_bytes(4) + d + bytes(len(d) % 2) for name, d in chunks)
+    return b"FORM" + (len(body) + 4).to_bytes(4) + b"IFRS" + body
+
+
+def zipped(name, data):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("readme.txt", "Have fun.")
+        archive.writestr(name, data)
+    return buffer.getvalue()
+
+
 GOOD = PRACTICE.read_bytes()
+BLORB = blorb((b"JPEG", bytes(1_200_001)), (b"ZCOD", GOOD))
+GOOD_FILES = {
+    "no-suffix": GOOD,
+    "no-checksum.z5": GOOD[:0x1C] + bytes(2) + GOOD[0x1E:],
+    "cover.zblorb": BLORB,
+    "story.zip": zipped("game/STORY.Z5", GOOD),
+    "blorb.zip": zipped("story.zblorb", BLORB),
+}
 BAD_FILES = {
     "empty": (b"", "is empty"),
     "header only": (GOOD[:64], "cut short"),
     "truncated": (GOOD[:40_000], "cut short"),
     "text": (b"West of House\n" * 100, "not a Z-machine story"),
     "version byte alone": (b"\x05" + bytes(9000), "not a Z-machine story"),
-    "flipped bit": (GOOD[:9000] + bytes([GOOD[9000] ^ 1]) + GOOD[9001:], "checksum"),
-    "blorb": (b"FORM" + bytes(100), "Blorb"),
+    "empty blorb": (blorb((b"JPEG", bytes(9))), "holds no Z-machine story"),
+    "cut blorb": (blorb((b"JPEG", bytes(99)), (b"ZCOD", GOOD))[:60], "cut short"),
+    "glulx blorb": (blorb((b"GLUL", b"Glul" + bytes(99))), "Glulx"),
+    "saved game": (b"FORM\0\0\0\4IFZS", "saved game"),
+    "web page": (b"<!DOCTYPE html>" * 9, "web page"),
+    "version 6": (b"\6" + GOOD[1:], "version 6"),
+    "gzip": (gzip.compress(GOOD), "gzip archive"),
     "huge": (GOOD + bytes(1_000_000), "limit"),
 }
 
@@ -32,6 +66,38 @@ def test_a_bad_story_gets_one_line(main, kind, tmp_path, refusal):
     data, cause = BAD_FILES[kind]
     (tmp_path / "story.z5").write_bytes(data)
     assert cause in refusal(main, "--story", tmp_path / "story.z5")
+
+
+@pytest.mark.parametrize("name", GOOD_FILES)
+def test_a_story_plays_as_users_have_it(name, tmp_path):
+    (tmp_path / name).write_bytes(GOOD_FILES[name])
+    with ZorkEnv(tmp_path / name) as env:
+        env.reset(seed=1)
+        assert env.step("north")[4]["room"] == "Beach"
+
+
+@pytest.mark.parametrize("original", [GOOD, blorb((b"ZCOD", GOOD))], ids=["bare", "blorb"])
+def test_a_mutated_story_is_read_or_refused(original, mutations, phrasebook, tmp_path):
+    read = 0
+    for data in mutations(original, 80):
+        (tmp_path / "story.z5").write_bytes(data)
+        with suppress(UserError):
+            story = read_story(tmp_path / "story.z5")
+            objects, dictionary = ObjectTable(story.data), Dictionary(story)
+            for number in range(1, min(objects.count, 60) + 1):
+                objects.name(number), objects.property_words(number)
+            make_templates(read_grammar(story, dictionary), dictionary, phrasebook.vectors)
+            read += 1
+    assert 0 < read < 80
+
+
+def test_a_mutated_story_plays_or_is_refused(mutations, tmp_path, capfd):
+    for data in mutations(GOOD, 6):
+        (tmp_path / "story.z5").write_bytes(data)
+        with suppress(UserError), ZorkEnv(tmp_path / "story.z5") as env:
+            env.reset(seed=1)
+            assert env.step("north")[0] in env.observation_space
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_missing_story_gets_one_line(tmp_path, refusal):
@@ -57,6 +123,12 @@ def test_a_named_story_is_downloaded_once_and_checked(serve, tmp_path, monkeypat
     (site / "zork2.z3").write_bytes(GOOD)
     find_story("zork2")
     (site / "zork2.z3").unlink()
+    assert find_story("zork2").data == GOOD
+
+    (site / "zork2.z3").write_bytes(GOOD)
+    (tmp_path / "home/zork2.z3").write_bytes(GOOD[:9000] + b"damage" + GOOD[9006:])
+    assert find_story("zork2").data == GOOD
+    monkeypatch.setenv("GAME_AGENTS_HOME", str(site / "zork2.z3/unwritable"))
     assert find_story("zork2").data == GOOD
 
 
@@ -94,8 +166,9 @@ def test_informs_first_grammar_format(compile_story):
     [
         ["02 0100000000 3000 07  0200fe0000 c0f0 08", "01 0000000000 0000 09"],
         ["02 40070030  8008 00c0 3e 00f0", "01 0009"],
+        ["02 0100000000 3000 07  0200fe0000 c0f0 08  00", "01 0000000000 0000 09  00"],
     ],
-    ids=["fixed", "short"],
+    ids=["fixed", "short", "padded"],
 )
 def test_infocoms_grammar_formats(table, practice):
     first, second = (bytes.fromhex(lines) for lines in table)
@@ -110,9 +183,9 @@ def test_infocoms_grammar_formats(table, practice):
         for stem, (verb, preposition) in words.items()
     }
     assert [dataclasses.astuple(line) for line in read_grammar(story, dictionary)] == [
-        (("tie",), (Slot.THING,), 7),
-        (("tie",), (Slot.HELD, ("with",), Slot.THING), 8),
-        (("wait",), (), 9),
+        (("tie",), (Slot.THING,), 7, (0,)),
+        (("tie",), (Slot.HELD, ("with",), Slot.THING), 8, (0, 0)),
+        (("wait",), (), 9, ()),
     ]
 
 
@@ -136,3 +209,12 @@ def test_zork_has_its_known_tables():
     story = find_story("zork1")
     assert (ObjectTable(story.data).count, len(Dictionary(story).entries)) == (250, 684)
     assert ("attack", Slot.THING, "throug", Slot.HELD) in sentences(story)
+
+
+@pytest.mark.real_game("zork1.z3")
+def test_a_foe_can_be_attacked_with_a_weapon_in_hand(phrasebook):
+    menu = Phrasebook(find_story("zork1"), ZorkSettings(), phrasebook.vectors).menu
+    carried = "A sword\nA brass lantern\nA glass bottle\nA brown sack\nA rope"
+    for foe, seen in (("troll", "A nasty-looking troll."), ("man", "A seedy man by the wall.")):
+        assert f"hit {foe} with sword" in menu(f"Room\n{seen}", carried).commands
+        assert f"hit {foe} with rope" not in menu(f"Room\n{seen}", carried).commands

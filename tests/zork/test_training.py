@@ -70,6 +70,35 @@ def test_init_starts_from_the_weights_and_game_rewards_are_the_score_alone(whole
     assert Run.open(tmp_path / "next").load_model_record()["merit"] is not None
 
 
+def test_init_learns_the_word_vectors_that_it_is_asked_for(whole, tmp_path):
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/game.txt").write_text("take xyzzy\nopen door\n")
+    flags = [*SMALL, "--corpus", tmp_path / "corpus", "--ddqn.validate-every", 8]
+    trained("--out", tmp_path / "next", "--init", whole, "--steps", 12, *flags)
+    run = Run.open(tmp_path / "next")
+    assert "xyzzy" in run.load_model()["words"]["words"]
+    assert run.load_model_record()["step"] == 12  # The last weights tie with those of step 8.
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--explorer.hidden 8",
+        "--agent explorer --ddqn.gamma 0.5",
+        "--agent explorer --experience a.jsonl --steps 5",
+        "--rewards game --reward.turn -1",
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(flags, refusal):
+    assert "has no effect" in refusal(train.main, *flags.split())
+
+
+def test_divergence_is_a_failure(tmp_path, capfd):
+    flags = ["--out", tmp_path / "run", "--steps", 200, *SMALL, "--ddqn.learning-rate", 1e30]
+    assert train.main([str(flag) for flag in flags]) == 2
+    assert "diverged" in capfd.readouterr().err
+
+
 def test_the_log_drops_rows_past_the_checkpoint_and_keeps_text_as_text(tmp_path):
     log = TurnLog()
     log.path = tmp_path / "turns.csv"

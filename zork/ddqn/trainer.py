@@ -29,14 +29,20 @@ def train(
     checksum = interpreter.story.checksum
     with Training("zork", settings, learner, argv=argv, checksum=checksum) as training:
         learner.log.path = training.run.file(TURNS)
+
+        def judge() -> None:
+            points = learner.validate()
+            training.log({"validation_points": points})
+            training.keep_best(points)
+
         while training.proceed():
             for figures in learner.advance():
                 training.log(figures)
             training.step = learner.step
             if learner.times_due(settings.ddqn.validate_every):
-                points = learner.validate()
-                training.log({"validation_points": points})
-                training.keep_best(points)
+                judge()
+        if 0 < settings.ddqn.validate_every <= learner.step:  # Until then, the latest is kept.
+            training.judge_last(judge)
     return training
 
 

@@ -11,7 +11,7 @@ from zork.explorer.scout import Scout
 from zork.explorer.world import WATCH_SECONDS
 from zork.settings import ZorkSettings
 from zork.story.files import Story
-from zork.story.interpreter import silence_frotz
+from zork.story.interpreter import confine_frotz, fault_of
 from zork.story.machine import limit_cpu
 
 MOST_LOSSES = 12
@@ -38,13 +38,13 @@ class Crew:
                 self._workers[index].send((self._unread[index], job, arguments))
                 self._unread[index] = []
             except WorkerLost:
-                del self._workers[index]
+                fault_of(self._workers.pop(index))
         answers, steps = [], 0
         for index in [index for index in sorted(self._workers) if index < len(each)]:
             try:
                 news, answer, taken = self._workers[index].receive()
             except WorkerLost:
-                del self._workers[index]
+                fault_of(self._workers.pop(index))
                 continue
             self.lore.absorb(news)
             for other in self._workers.keys() - {index}:
@@ -65,7 +65,7 @@ class Crew:
 
 
 def _serve(connection: Connection, story: Story, settings: ZorkSettings, lore: Lore) -> None:
-    silence_frotz()
+    confine_frotz()
     scout = Scout(story, settings, lore)
     while True:
         limit_cpu(0)

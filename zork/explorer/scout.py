@@ -70,7 +70,7 @@ class Scout:
         climb.improve(int(steps * CLIMBING_SHARE), chance)
         spot, plan = max(climb.plays[0], key=lambda mark: mark.spot.score)
         turns = spot.turns()
-        commands = tuple(turn.command for turn in turns[1:])
+        commands = (*self.world.machine.answers, *(turn.command for turn in turns[1:]))
         return Route(plan, spot.dice.seed, spot.score, commands, tuple(turn.room for turn in turns))
 
     def harden(self, seed: int, steps: int, plan: Plan, rival: Plan) -> tuple[Plan, float, float]:

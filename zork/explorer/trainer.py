@@ -11,7 +11,7 @@ from shared.errors import Arguments, say
 from shared.files import write_text
 from shared.training import Training, training_seed
 from zork.explorer.crew import Crew
-from zork.explorer.experience import FILE_NAME, Experience, read_experience, write_experience
+from zork.explorer.experience import FILE_NAME, STOP, Experience, read_experience, write_experience
 from zork.explorer.facts import Plan, read_plan
 from zork.explorer.lore import Lore
 from zork.explorer.network import Ensemble
@@ -166,6 +166,8 @@ def train(
         write_text(training.run.file("route.json"), json.dumps(route) + "\n")
         draw_map(training.run.file("map.png"), story.title, explorer.lore, explorer.route)
         say(f"The best route scores {route['score']} in {len(route['commands'])} commands.")
+        if explorer.policy["commands"] == [STOP]:
+            say("The run ended before its first lesson, so its policy only stops; --resume it.")
 
 
 def _mind_the_clock(explorer: Explorer, training: Training) -> None:

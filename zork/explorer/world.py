@@ -9,9 +9,10 @@ import numpy as np
 
 from zork.explorer.facts import Anatomy, Fact
 from zork.story.files import Story
-from zork.story.machine import Halted, Machine, Reply, limit_cpu
+from zork.story.frotz import Halted
+from zork.story.machine import Machine, Reply, limit_cpu
 
-WATCH_STEPS, WATCH_SECONDS = 64, 5.0
+WATCH_STEPS, WATCH_SECONDS = 16, 5.0
 """The process is killed if that many commands take that much CPU time."""
 CALIBRATION_STEPS = 600
 
@@ -70,6 +71,7 @@ class World:
     """Gives commands at any spot, and counts them."""
 
     def __init__(self, story: Story, moves: list[str]) -> None:
+        limit_cpu(WATCH_SECONDS)
         self.machine, self.anatomy, self.steps = Machine(story), Anatomy(story), 0
         self._loaded: bytes | None = None
         self._opening: Spot | None = None
@@ -98,7 +100,7 @@ class World:
         if spot.dice.keyed:
             machine.roll(zlib.crc32(f"{attempt} {spot.room} {command}".encode(), spot.dice.seed))
         try:
-            reply = machine.send(command)
+            reply = machine.send(command, spot.turn.reply)
             self._loaded = state = machine.save()
         except Halted:
             reply, state, self._loaded = spot.turn.reply._replace(ending="halted"), spot.state, None
@@ -109,8 +111,10 @@ class World:
 
     def place(self, spot: Spot) -> Fact:
         """The room, and whether it can be seen."""
-        heading = self.act(spot, "look").turn.reply.text[:200].lower()
-        return Fact("room", spot.room, int(self.anatomy.objects.name(spot.room).lower() in heading))
+        look, name = self.act(spot, "look").turn.reply, self.anatomy.objects.name(spot.room).lower()
+        if not name or name.startswith("("):  # The story works the name out as it prints it.
+            return Fact("room", spot.room, int(look.room != "Darkness"))
+        return Fact("room", spot.room, int(name in look.text[:200].lower()))
 
     def _find_player(self, moves: list[str]) -> int:
         """The object that most often moves just when the status line's room changes."""

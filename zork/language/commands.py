@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from zork.settings import ZorkSettings
 from zork.story.dictionary import Dictionary
 from zork.story.files import Story
 from zork.story.grammar import read_grammar
+from zork.story.memory import ObjectTable
 
 CACHED_MENUS = 2048
 MOST_NOUNS = 24
@@ -61,6 +63,8 @@ class Phrasebook:
         moves = sum(template.text in DIRECTIONS for template in basic)
         self._basic = basic[: moves + BASIC_VERBS]
         self._one, self._two = _Group(one, 1, self.vectors), _Group(two, 2, self.vectors)
+        self._choosy = [template for template in two if template.kinds and all(template.kinds)]
+        self._kinds = _kinds_of_nouns(story, self.dictionary) if self._choosy else {}
         self._vector = functools.lru_cache(4096)(self.vectors.vector)
         self.menu_for = functools.lru_cache(CACHED_MENUS)(self._rank)
 
@@ -88,8 +92,30 @@ class Phrasebook:
                     first, second = divmod(pair, len(nouns))
                     commands.append(self._two.templates[row].fill(nouns[first], nouns[second]))
             ratings += flat[best].tolist()
+            suited = [each for each in self._suited(nouns, carried) if each not in commands]
+            commands += suited
+            ratings += [max(ratings)] * len(suited)
+        if not commands:
+            commands, ratings = ["look"], [0.0]
         weights = np.exp(FLATTEN * (np.array(ratings) - max(ratings)))
         return Menu(tuple(map(sys.intern, commands)), (weights / weights.sum()).astype(np.float32))
+
+    def _suited(self, nouns: list[str], carried: tuple[str, ...]) -> list[str]:
+        """Commands whose two things are of the kinds that the grammar asks for.
+
+        Other games' walkthroughs cannot tell that a troll is a foe, or a sword a weapon.
+        """
+        kinds = {
+            noun: self._kinds.get(self.dictionary.stem(noun.split()[-1]), ()) for noun in nouns
+        }
+        return [
+            template.fill(first, second)
+            for template in self._choosy
+            for first in nouns
+            if template.kinds[0] in kinds[first] and (first in carried or not template.held[0])
+            for second in nouns
+            if template.kinds[1] in kinds[second] and second in carried and second != first
+        ]
 
     def _rate(self, nouns: list[str], carried: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Log-likelihoods by template and noun, and by template and pair of nouns."""
@@ -106,6 +132,16 @@ class Phrasebook:
         # Whatever the grammar allows, one of two objects has to be in hand.
         two[:, ~(carried[:, None] | carried) | np.eye(len(nouns), dtype=bool)] = -np.inf
         return one, two
+
+
+def _kinds_of_nouns(story: Story, dictionary: Dictionary) -> dict[str, set[int]]:
+    """For each noun, the attributes that the story file gives to the things of that name."""
+    nouns = {entry.address: stem for stem, entry in dictionary.entries.items() if entry.noun}
+    objects, kinds = ObjectTable(story.data), defaultdict[str, set[int]](set)
+    for number in range(1, objects.count + 1):
+        for address in objects.property_words(number) & nouns.keys():
+            kinds[nouns[address]] |= objects.attributes(number)
+    return kinds
 
 
 class _Group:

@@ -10,6 +10,7 @@ from zork.story.dictionary import Dictionary
 from zork.story.grammar import Line, Slot
 from zork.story.interpreter import is_allowed
 
+MOST_WORDINGS = 1000
 COMPASS = ("north", "south", "east", "west", "northeast", "northwest", "southeast", "southwest")
 DIRECTIONS = (*COMPASS, "up", "down", "in", "out")
 META = ("verbose", "brief", "super", "superbrief", "score", "version", "diagnose", "notify", "bug")
@@ -25,6 +26,8 @@ class Template:
     """For each gap, whether the grammar wants something that the player carries."""
     uses: int
     """How often the walkthroughs use it, in any of its wordings."""
+    kinds: tuple[int, ...] = ()
+    """For each gap, the attribute of the things that suit it, where the grammar names one."""
 
     def fill(self, *nouns: str) -> str:
         """The command with these nouns in its gaps."""
@@ -55,7 +58,7 @@ def make_templates(
     for group in wordings.values():
         best = max(group.values(), key=lambda each: (each.uses, -_oddness(each.text, vectors)))
         uses = sum(each.uses for each in group.values())
-        chosen.setdefault(best.text, Template(best.text, best.held, uses))
+        chosen.setdefault(best.text, Template(best.text, best.held, uses, best.kinds))
     commonest = max((template.uses for template in chosen.values()), default=1)
     moves = [Template(word, (), commonest) for word in DIRECTIONS if word in dictionary]
     others = [template for template in chosen.values() if template.text not in DIRECTIONS]
@@ -79,9 +82,10 @@ def _wordings(line: Line, spelling: dict[str, str], vectors: WordVectors) -> Ite
         return
     gaps = iter(("OBJ", "DCT"))
     choices = [(next(gaps),) if isinstance(part, Slot) else part for part in line.parts]
-    for stems in itertools.product(line.verbs, *choices):
+    for stems in itertools.islice(itertools.product(line.verbs, *choices), MOST_WORDINGS):
         words = [spelling.get(stem, stem) for stem in stems]
         if all(word.isalpha() for word in words) and is_allowed(" ".join(words)):
             countable = all(word in PREPOSITIONS or word.isupper() for word in words[1:])
             uses = vectors.forms.get(form_of(words), 0) if countable else 0
-            yield Template(" ".join(words), tuple(slot is Slot.HELD for slot in slots), uses)
+            held = tuple(slot is Slot.HELD for slot in slots)
+            yield Template(" ".join(words), held, uses, line.kinds)

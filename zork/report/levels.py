@@ -78,7 +78,7 @@ def level_shares(levels: Sequence[Level], episodes: Sequence[Episode]) -> list[d
             "level": number,
             "goal": level.goal,
             "share": count / len(episodes),
-            "ci95": list(rate_interval(count, len(episodes))),
+            "ci95": list(rate_interval(count, len(episodes))) if len(episodes) > 1 else None,
         }
         for number, (level, count) in enumerate(zip(levels, counts, strict=True))
     ]

@@ -5,7 +5,7 @@ from enum import IntFlag
 
 from shared.errors import UserError
 from zork.story.files import Story
-from zork.story.memory import Header, text_at, word_at
+from zork.story.memory import Header, is_inform, text_at, word_at
 
 
 class InfocomFlag(IntFlag):
@@ -48,8 +48,7 @@ class Dictionary:
     def __init__(self, story: Story) -> None:
         data = story.data
         self.stem_length = 6 if story.version <= 3 else 9
-        # Inform 6 signs its work. Earlier Inform is known by a date after Infocom's last.
-        self.inform = data[Header.COMPILER :].startswith(b"6.") or data[Header.SERIAL] == ord("9")
+        self.inform = is_inform(data)
         try:
             address = word_at(data, Header.DICTIONARY)
             address += 1 + data[address]  # Past the list of separators.

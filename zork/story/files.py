@@ -1,17 +1,34 @@
 """Finding a story file, and refusing what is not one before any C code reads it."""
 
 import hashlib
+import os
+import re
+import struct
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from shared.archives import read_game_file
 from shared.errors import UserError, say
-from shared.files import MEGABYTE, data_folder, read_bytes
+from shared.files import MEGABYTE, data_folder, replacing
 from shared.runs import Run
 from zork.story.memory import HEADER_SIZE, Header, word_at
 
 PRACTICE = Path(__file__).with_name("practice.z5")
 STORY_LIMIT = MEGABYTE
+FILE_LIMIT = 100 * MEGABYTE
+"""For a Blorb or a zip, which may hold pictures and sounds too."""
+SUFFIXES = (*(f".z{version}" for version in range(1, 9)), ".zblorb", ".zlb", ".blorb", ".dat")
+OTHER_FILES = {
+    rb"Glul": "a Glulx story, which needs another interpreter",
+    rb"TADS2 bin|T3-image": "a TADS story, which needs another interpreter",
+    rb"(?s)FORM....IFZS": "a saved game",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html)": "a web page",
+    rb"version https://git-lfs": "a Git LFS pointer",
+}
+CURE = "give a .z3, .z4, .z5, .z8 or .zblorb file, or --story practice"
 SOURCE = "https://raw.githubusercontent.com/historicalsource/{name}/{commit}/COMPILED/{name}.z3"
 
 
@@ -91,36 +108,57 @@ def usual_path(name: str) -> Path:
 
 
 def read_story(path: Path) -> Story:
-    """Read and check a story file."""
-    data = read_bytes(path, "story file", STORY_LIMIT)
-    cure = "give a .z3, .z4, .z5 or .z8 file, or --story practice"
+    """Read and check a story: bare, in a Blorb, or either of those in a zip.
+
+    The header's checksum is not tested. No interpreter does, and many sound stories fail it.
+    """
+    data = read_game_file(path, "story file", FILE_LIMIT, SUFFIXES)
+    if data[:4] == b"FORM" and data[8:12] == b"IFRS":
+        data = _story_in_blorb(path, data)
     if not data:
-        raise UserError(f"the story file {path} is empty; {cure}")
-    if data.startswith(b"FORM"):
-        raise UserError(f"{path} is a Blorb archive or a saved game, not a bare story; {cure}")
+        raise UserError(f"the story file {path} is empty; {CURE}")
+    for start, kind in OTHER_FILES.items():
+        if re.match(start, data):
+            raise UserError(f"{path} is {kind}; {CURE}")
     version = data[Header.VERSION]
-    if len(data) < HEADER_SIZE or not 3 <= version <= 8 or not _tables_in_order(data):
-        raise UserError(f"{path} is not a Z-machine story of version 3 to 8; {cure}")
+    if len(data) < HEADER_SIZE or not 1 <= version <= 8 or not _tables_in_order(data):
+        raise UserError(f"{path} is not a Z-machine story; {CURE}")
+    if version in (1, 2, 6):
+        raise UserError(f"{path} needs version {version} of the Z-machine, which we lack; {CURE}")
+    if len(data) > STORY_LIMIT:
+        raise UserError(f"{path} is over the 1 MB limit for a story; {CURE}")
     length = word_at(data, Header.LENGTH) * (2 if version == 3 else 4 if version <= 5 else 8)
-    if len(data) < max(length, word_at(data, Header.HIGH_MEMORY)):
+    if len(data) < max(length, word_at(data, Header.STATIC_MEMORY)):
         raise UserError(f"the story file {path} is cut short at {len(data)} bytes; copy it again")
-    # The earliest stories state neither a length nor a sum.
-    if length and sum(data[HEADER_SIZE:length]) % 0x10000 != word_at(data, Header.CHECKSUM):
-        raise UserError(f"the story file {path} fails its own checksum; copy it again")
     return Story(path, data)
+
+
+def _story_in_blorb(path: Path, data: bytes) -> bytes:
+    """A Blorb is a row of chunks: a name, a length, and that many bytes, made up to be even."""
+    at = 12
+    for _ in range(100_000):
+        if at + 8 > len(data):
+            break
+        name, length = struct.unpack_from(">4sI", data, at)
+        if name in (b"ZCOD", b"GLUL", b"TAD2", b"TAD3"):
+            return data[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2
+    if len(data) < 8 + int.from_bytes(data[4:8]):
+        raise UserError(f"the Blorb {path} is cut short at {len(data)} bytes; copy it again")
+    raise UserError(f"the Blorb {path} holds no Z-machine story, only what goes with one; {CURE}")
 
 
 def _tables_in_order(data: bytes) -> bool:
     static = word_at(data, Header.STATIC_MEMORY)
-    changing = (word_at(data, Header.OBJECTS), word_at(data, Header.GLOBALS))
-    return all(HEADER_SIZE <= at < static for at in changing) and (
-        static <= word_at(data, Header.HIGH_MEMORY)
-    )
+    objects, variables = word_at(data, Header.OBJECTS), word_at(data, Header.GLOBALS)
+    # There is room for at least one object, and for the three globals of a status line.
+    return HEADER_SIZE <= objects <= static - 71 and HEADER_SIZE <= variables <= static - 6
 
 
 def find_story(choice: str | None, *, download: bool = True) -> Story:
     """The story that ``--story`` means: a path, a name, or by default the best at hand."""
     if choice is None:
+        download = False
         choice = "zork1" if usual_path("zork1").exists() else "practice"
         if choice == "practice":
             say(
@@ -128,13 +166,31 @@ def find_story(choice: str | None, *, download: bool = True) -> Story:
                 f"which downloads it once to {usual_path('zork1')}."
             )
     if choice != "practice" and choice not in RELEASES:
-        return read_story(Path(choice).expanduser())
+        return read_story(Path(os.path.expanduser(choice)))
     path = usual_path(choice)
     if not path.exists():
-        if not download:
-            raise UserError(f"{path} is missing; give --story {choice} to download it")
-        _download(choice, path)
-    return read_story(path)
+        problem = f"{path} is missing"
+    else:
+        try:
+            story = read_story(path)
+            if story.name or _adds_up(story.data):
+                return story
+            problem = f"{path} is damaged"
+        except UserError as error:
+            problem = str(error).partition("; ")[0]
+    if not download or choice == "practice":
+        raise UserError(f"{problem}; give --story {choice} to download it")
+    data = _download(choice, path)
+    if not path.exists():  # A file that is there may be the user's own, so it stays.
+        with suppress(UserError, OSError), replacing(path) as partial:
+            partial.write_bytes(data)
+    return Story(path, data)
+
+
+def _adds_up(data: bytes) -> bool:
+    """Whether a version 3 story matches its own checksum, as all of Zork's releases do."""
+    total = sum(data[HEADER_SIZE : 2 * word_at(data, Header.LENGTH)])
+    return total % 0x10000 == word_at(data, Header.CHECKSUM)
 
 
 def story_of_run(run: Run, choice: str | None) -> Story:
@@ -153,7 +209,7 @@ def story_of_run(run: Run, choice: str | None) -> Story:
     return story
 
 
-def _download(name: str, path: Path) -> None:
+def _download(name: str, path: Path) -> bytes:
     import pooch
 
     release = RELEASES[name]
@@ -161,7 +217,9 @@ def _download(name: str, path: Path) -> None:
     say(f"Downloading {address}")
     pooch.get_logger().setLevel("WARNING")
     try:
-        pooch.retrieve(address, f"sha256:{release.checksum}", path.name, path.parent)
+        with tempfile.TemporaryDirectory() as folder:
+            fetched = pooch.retrieve(address, f"sha256:{release.checksum}", path.name, folder)
+            return Path(fetched).read_bytes()
     except (OSError, ValueError) as error:
         raise UserError(
             f"cannot download {release.title} ({type(error).__name__}); save {address} as {path}"

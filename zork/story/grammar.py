@@ -35,6 +35,8 @@ class Line:
     verbs: tuple[str, ...]
     parts: tuple[Part, ...]
     action: int
+    kinds: tuple[int, ...] = ()
+    """In Infocom's tables, for each gap: the attribute of the things that suit it, or 0."""
 
 
 class Token(IntEnum):
@@ -50,12 +52,13 @@ class Token(IntEnum):
 
 INFORM_ELEMENTARY = {0: Slot.THING, 2: Slot.THING, 5: Slot.THING, 6: Slot.THING}
 INFORM_ELEMENTARY |= {1: Slot.HELD, 3: Slot.HELD, 4: Slot.HELD}
+MOST_PARTS = 32
 INFORM_ALTERNATIVE = 0x10
 INFORM_FIRST_PREPOSITION = 180
 INFOCOM_MUST_HAVE, INFOCOM_ON_PLAYER, INFOCOM_IN_ROOM = 0x02, 0xC0, 0x30
 
-Read = tuple[list[Part], int, int]
-"""A line's parts, its action, and the address after it."""
+Read = tuple[list[Part], int, int, tuple[int, ...]]
+"""A line's parts, its action, the address after it, and its kinds."""
 
 
 def read_grammar(story: Story, dictionary: Dictionary) -> list[Line]:
@@ -67,7 +70,7 @@ def read_grammar(story: Story, dictionary: Dictionary) -> list[Line]:
             if lines := list(table.lines(read_line)):
                 return lines
     raise UserError(
-        f"{story.path} has no grammar table of Infocom's (versions 3 to 5) or Inform's, "
+        f"{story.path} has no grammar table of Infocom's or Inform's, "
         "so commands cannot be made for it; choose another story"
     )
 
@@ -81,25 +84,30 @@ class _Table:
     def lines(self, read_line: Callable[[int], Read]) -> Iterator[Line]:
         start = word_at(self.data, Header.STATIC_MEMORY)
         pointers = [word_at(self.data, at) for at in range(start, word_at(self.data, start), 2)]
+        if len(pointers) > 256:
+            raise ValueError("a verb's number is one byte")
         for number, pointer in enumerate(pointers):
             verbs = tuple(entry.stem for entry in self.entries if entry.verb == number)
             address = pointer + 1
             for _ in range(self.data[pointer]):
-                parts, action, address = read_line(address)
-                yield Line(verbs, tuple(parts), action)
-            if pointer != max(pointers) and address not in pointers:
+                parts, action, address, kinds = read_line(address)
+                yield Line(verbs, tuple(parts), action, kinds)
+            # Some of Infocom's releases, such as Zork I's 88, put a zero after each verb's lines.
+            padded = read_line == self.infocom_fixed and self.data[address] == 0
+            if pointer != max(pointers) and {address, address + padded}.isdisjoint(pointers):
                 raise ValueError("the lines are in another format")
 
     def infocom_fixed(self, address: int) -> Read:
-        count, first, second, _, _, where, where_second, action = self.data[address : address + 8]
+        count, first, second, *kinds, where, where_second, action = self.data[address : address + 8]
         slots = [(first, where), (second, where_second)][: count & 3]
-        return self._infocom_parts(slots), action, address + 8
+        return self._infocom_parts(slots), action, address + 8, tuple(kinds[: len(slots)])
 
     def infocom_short(self, address: int) -> Read:
-        head, action, _, where, second, _, where_second = self.data[address : address + 7]
+        head, action, kind, where, second, other, where_second = self.data[address : address + 7]
         first, second = (code | 0xC0 if code & 0x3F else 0 for code in (head, second))
         slots = [(first, where), (second, where_second)][: head >> 6]
-        return self._infocom_parts(slots), action, address + (2, 4, 7)[head >> 6]
+        end = address + (2, 4, 7)[head >> 6]
+        return self._infocom_parts(slots), action, end, (kind, other)[: len(slots)]
 
     def inform_1(self, address: int) -> Read:
         count, *tokens, action = self.data[address : address + 8]
@@ -111,7 +119,7 @@ class _Table:
                 count -= 1
                 is_object = 16 <= token < 48 or token >= 80  # A filter, a scope or an attribute.
                 parts.append(Slot.THING if is_object else INFORM_ELEMENTARY.get(token, Slot.OTHER))
-        return parts, action, address + 8
+        return parts, action, address + 8, ()
 
     def inform_2(self, address: int) -> Read:
         action = word_at(self.data, address)
@@ -120,6 +128,8 @@ class _Table:
         while (token := self.data[address]) != Token.END:
             kind, value = token & 15, word_at(self.data, address + 1)
             address += 3
+            if len(parts) > MOST_PARTS:
+                raise ValueError("the line never ends")
             if kind == Token.PREPOSITION:
                 earlier = parts.pop() if token & INFORM_ALTERNATIVE else ()
                 if isinstance(earlier, Slot) or value not in self.by_address:
@@ -130,7 +140,7 @@ class _Table:
             else:
                 is_object = kind in (Token.FILTERED, Token.ATTRIBUTE, Token.SCOPE)
                 parts.append(Slot.THING if is_object else Slot.OTHER)
-        return parts, action, address + 1
+        return parts, action, address + 1, ()
 
     def _infocom_parts(self, slots: list[tuple[int, int]]) -> list[Part]:
         parts: list[Part] = []

@@ -5,27 +5,32 @@ import functools
 import re
 import signal
 import struct
-import warnings
 from typing import Literal, NamedTuple
 
-import jericho
-
+from zork.story import status
 from zork.story.files import Story
-from zork.story.memory import SHOWS_TIME, Header, ObjectTable
+from zork.story.frotz import Frotz, Halted
+from zork.story.memory import SHOWS_TIME, Header, ObjectTable, is_inform
 
 Ending = Literal["", "died", "won", "over", "halted"]
 """Why a story stopped, if it did. ``halted`` is a hang or a crash of the interpreter."""
 
 PATIENCE = 1.0
 """The CPU seconds that a story gets to answer. Waiting on a busy machine does not count."""
+OPENING_PATIENCE = 4.0
+"""Those that it gets to reach its first command."""
+ANSWERS = ("no", "yes", "1", "0", "25", "new", "start", "begin", "connect", "")
+"""What is tried on a question that comes before the first command."""
+MOST_ANSWERS = 40
+CLASSES = 4
+"""Inform's first objects, which are never rooms."""
 
 REGISTERS = struct.Struct("5iq2i")
+TEXT_LIMIT = 8192
+"""Jericho's screen holds no more."""
 PEEK_DICE = (20_000, 0, 0)
 
 STALE_STATUS = re.compile(r"\A.*(?:Score: -?\d+ +Moves: \d+|Time: +\d+:\d+ *[AP]?M?) *\n")
-TRAILING_STATUS = re.compile(r">? {100,}(.*)\Z")
-STATUS_FIGURES = re.compile(r"Score: *(-?\d+) *(?:Moves|Turns): *(\d+)|(-?\d+) ?/ ?(\d+) *$")
-SCORE_SENTENCE = re.compile(r"(?:scored|score is|score of) (-?\d+)")
 FULL_SCORE = re.compile(r"\b([1-9]\d*) (?:\(total of|(?:out )?of a possible|out of) \1\b")
 BANNER = re.compile(r"\*\*\* +(You have died|You lost|You have won|The End)", re.IGNORECASE)
 LAST_QUESTION = re.compile(r"RESTART, RESTORE|RESTORE, RESTART")
@@ -41,10 +46,6 @@ class Reply(NamedTuple):
     ending: Ending
 
 
-class Halted(Exception):
-    """Frotz met an illegal instruction."""
-
-
 def limit_cpu(seconds: float = PATIENCE) -> None:
     """Have the system kill this process after that much more CPU time; 0 lifts the limit.
 
@@ -57,12 +58,10 @@ class Machine:
     """A running story. Its whole state is a byte string that begins with its memory."""
 
     def __init__(self, story: Story) -> None:
-        with warnings.catch_warnings(action="ignore", category=jericho.UnsupportedGameWarning):
-            self._env = jericho.FrotzEnv(str(story.path), seed=1)
-        self._story = story
-        # Jericho's own wrappers allocate arrays and decode strictly, so we call its library.
+        self._env, self._story = Frotz(story), story
+        # Jericho's own wrappers allocate arrays, so we call its library.
         self._frotz = self._env.frotz_lib
-        self._halted = ctypes.c_int.in_dll(self._frotz, "emulator_halted")
+        pieces = self._env.begin(1)[1]
         self._operands = (ctypes.c_ubyte * 16).in_dll(self._frotz, "zargs")
         # A state is gathered in one buffer: memory, stack, operands and registers.
         memory, stack = self._frotz.getRAMSize(), self._frotz.getStackSize()
@@ -71,17 +70,30 @@ class Machine:
         self._memory = (ctypes.c_ubyte * memory).from_buffer(self._state)
         self._stack = (ctypes.c_ubyte * stack).from_buffer(self._state, memory)
         self._operand_bytes = memoryview(self._operands).cast("B")
-        self._room_name = functools.cache(ObjectTable(story.data).name)
+        self._objects = ObjectTable(story.data)
+        self._object_name = functools.cache(self._objects.name)
         self._globals = int.from_bytes(story.data[Header.GLOBALS : Header.GLOBALS + 2])
+        self._headings: dict[tuple[int, str], str] = {}
+        self._inform, self._fraction_is_score = is_inform(story.data), True
+        self.answers = self._find_answers(pieces)
+        """What ``start`` types to get past the title pages and questions, if the story has any."""
 
     def start(self, seed: int) -> Reply:
-        """Begin as ``FrotzEnv(story, seed).reset()`` does. The seed is not 0."""
-        self._env.seed(seed)
-        return self._reply(self._env.reset()[0].encode("ascii", "replace").decode())
+        """Begin as ``FrotzEnv(story, seed).reset()`` does, and type ``answers``. No seed is 0."""
+        text, pieces = self._tidy(*self._env.begin(seed))
+        for answer in self.answers:
+            more, pieces = self._step(answer)
+            text = f"{text}\n{more}".strip()[-TEXT_LIMIT:]
+        return self._reply(text, pieces, None)
 
-    def send(self, command: str) -> Reply:
-        """Type a command."""
-        return self._reply(self._step(command))
+    def send(self, command: str, before: Reply | None = None) -> Reply:
+        """Type a command. A turn that shows no room or score keeps that of the one ``before``."""
+        return self._reply(*self._step(command), before)
+
+    @property
+    def takes_commands(self) -> bool:
+        """Whether the story waits for a line."""
+        return not (self._env.wants_key or self._env.has_quit)
 
     def peek(self, state: bytes, command: str) -> str:
         """What a command would print in a state. The machine is left in no useful state.
@@ -90,7 +102,7 @@ class Machine:
         """
         self.load(state)
         self._frotz.setRng(*PEEK_DICE)
-        return self._split(self._step(command))[0]
+        return self._step(command)[0]
 
     def roll(self, seed: int) -> None:
         """Set the dice, in a way that no replay in bare Jericho could."""
@@ -123,52 +135,105 @@ class Machine:
         frotz.setFrameCount(frames)
         frotz.set_opcode(opcode)
         frotz.setRng(*dice)
-        self._halted.value = 0
+        self._env.halted.value = 0
 
-    def _step(self, command: str) -> str:
-        printed: bytes = self._frotz.step(command.encode() + b"\n")
-        if self._halted.value:
-            raise Halted
-        return printed.decode("ascii", "replace").replace("\ufffd", "?")
+    def _step(self, command: str) -> tuple[str, list[str]]:
+        return self._tidy(*self._env.enter(command))
 
-    def _split(self, printed: str) -> tuple[str, str]:
-        """The story's text and its status line, which Jericho leaves mixed together."""
+    def _tidy(self, text: str, pieces: list[str]) -> tuple[str, list[str]]:
+        text = text[-TEXT_LIMIT:]
         if self._story.version <= 3:
-            stale = STALE_STATUS.match(printed)
-            return printed[stale.end() if stale else 0 :].removeprefix(">").strip(), ""
-        text, _, last = printed.rpartition("\n")
-        if status := TRAILING_STATUS.search(last):
-            return f"{text}\n{last[: status.start()]}".strip(), status[1].strip()
-        return printed.strip().strip(">").strip(), ""
+            stale = STALE_STATUS.match(text)
+            return text[stale.end() if stale else 0 :].removeprefix(">").strip(), []
+        return text.strip().strip(">").strip(), pieces
 
-    def _reply(self, printed: str) -> Reply:
-        text, status = self._split(printed)
+    def _ask(self, command: str) -> str:
+        """What a command would print, leaving the machine as it is."""
+        if not self.takes_commands:
+            return ""
+        state = self.save()
+        try:
+            return self.peek(state, command)
+        except Halted:
+            return ""
+        finally:
+            self.load(state)
+
+    def _find_answers(self, pieces: list[str]) -> tuple[str, ...]:
+        """Nothing, if no answers lead to a prompt at which commands are understood."""
+        answers: list[str] = []
+        while not self._understands():
+            if self._env.has_quit or len(answers) == MOST_ANSWERS:
+                return ()
+            answers.append(self._answer(answers))
+            pieces = self._step(answers[-1])[1]
+        if fraction := status.FRACTION.search("  ".join(pieces)):  # It may be a date, or health.
+            stated = status.score_in_words(self._ask("score"))
+            self._fraction_is_score = int(fraction[1]) == (stated or 0)
+        return tuple(answers)
+
+    def _understands(self) -> bool:
+        """A question, unlike a parser, treats all of these words alike."""
+        words = ("look", "inventory", "xqzzt")
+        return len({self._ask(word).lower().replace(word, "") for word in words}) > 1
+
+    def _answer(self, earlier: list[str]) -> str:
+        if self._env.wants_key:  # One key each: Frotz keeps the rest of a line for later.
+            keys = ("", " ", "n", "y", "b", "1", "2")
+            return keys[max(len(earlier) - MOST_ANSWERS // 2, 0) % len(keys)]
+        state, refusal = self.save(), self._ask("xqzzt")
+        taken = []
+        for answer in ANSWERS:
+            if self.peek(state, answer) != refusal and not self._env.has_quit:
+                taken.append((not self._understands(), earlier[-3:].count(answer) // 3, answer))
+            self.load(state)
+        return min(taken, key=lambda each: each[:2])[2] if taken else "player"
+
+    def _reply(self, text: str, pieces: list[str], before: Reply | None) -> Reply:
         ending = self._ending(text)
-        room, score, moves = status, None, 0
+        self._frotz.getRAM(self._memory)
+        place, points, moves = struct.unpack_from(">HhH", self._memory, self._globals)
+        score: int | None
         if self._story.version <= 3:
             # Jericho prints the status line of the turn before. These globals make this turn's.
-            self._frotz.getRAM(self._memory)
-            place, points, moves = struct.unpack_from(">HhH", self._memory, self._globals)
-            room = self._room_name(place)
+            room = self._object_name(place)
             score = None if self._story.data[Header.FLAGS] & SHOWS_TIME else points
-        elif figures := STATUS_FIGURES.search(status):
-            room = status[: figures.start()].strip()
-            score, moves = (int(figure) for figure in figures.groups() if figure)
-            if ending and SCORE_SENTENCE.search(text):
+        else:
+            room = self._room(place, status.names_in(pieces), before.room if before else "", ending)
+            score, moves = self._figures("  ".join(pieces))
+            if ending and status.score_in_words(text) is not None:
                 score = None  # Inform 7 does not draw the status line again as it ends.
         if self._env.is_fully_supported:
             score, moves = self._env.get_score(), self._env.get_moves()
         if score is None:
-            score = self._score_in_words(text if ending else None)
+            score = status.score_in_words(text if ending else self._ask("score"))
+        if score is None:
+            score = before.score if before else 0
         return Reply(text, room, score, moves, ending)
 
-    def _score_in_words(self, text: str | None) -> int:
-        if text is None:
-            state = self.save()
-            text = self.peek(state, "score")
-            self.load(state)
-        sentence = SCORE_SENTENCE.search(text)
-        return int(sentence[1]) if sentence else 0
+    def _room(self, place: int, shown: list[str], before: str, ending: Ending) -> str:
+        """The room's name. Inform keeps the room in the first global, as version 3 has to."""
+        known = self._inform and CLASSES < place <= self._objects.count
+        name = self._object_name(place).strip() if known else ""
+        if name and any(name in each for each in shown):
+            return name
+        key = place if known else 0, shown[0] if shown else ""
+        if key in self._headings:
+            return self._headings[key]
+        if before and (ending or not self.takes_commands):
+            return before
+        room = status.room_named(self._ask("look"), shown)
+        if not room and not name.startswith("("):  # That would be the compiler's own label.
+            room = name
+        if room and (known or room == key[1]):
+            self._headings[key] = room
+        return room or ("" if any(map(str.isdigit, key[1])) else key[1]) or before
+
+    def _figures(self, line: str) -> tuple[int | None, int]:
+        score, moves = status.SCORE.search(line), status.MOVES.search(line)
+        if not score and self._fraction_is_score and (both := status.FRACTION.search(line)):
+            return int(both[1]), int(both[2])
+        return int(score[1]) if score else None, int(moves[1]) if moves else 0
 
     def _ending(self, text: str) -> Ending:
         if self._env.is_fully_supported and self._env.victory():
@@ -178,6 +243,8 @@ class Machine:
             return "won"
         if "RESTART" in text and LAST_QUESTION.search(text):
             return "won" if FULL_SCORE.search(text) and not banner else "over"
+        if self._env.has_quit:
+            return "over"
         if banner or (self._env.is_fully_supported and self._env.game_over()):
             return "died"
         return ""

@@ -1,5 +1,6 @@
 """The layout of a Z-machine's memory, after the Z-Machine Standards Document 1.1."""
 
+from contextlib import suppress
 from enum import IntEnum
 
 HEADER_SIZE = 64
@@ -26,6 +27,8 @@ class Header(IntEnum):
 SHOWS_TIME = 0x02
 """In a version 3 story's flags: the status line holds a clock, and no score."""
 
+LONGEST_TEXT = 765
+"""An object's name has at most this many characters, and a word has fewer."""
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 ALPHABETS = (LETTERS, LETTERS.upper(), " \n0123456789.,!?_#'\"/\\-:()")
 
@@ -35,11 +38,16 @@ def word_at(memory: bytes, address: int) -> int:
     return memory[address] << 8 | memory[address + 1]
 
 
+def is_inform(story: bytes) -> bool:
+    """Inform 6 signs its work. Earlier Inform is known by a date after Infocom's last."""
+    return story[Header.COMPILER :].startswith(b"6.") or story[Header.SERIAL] == ord("9")
+
+
 def text_at(memory: bytes, address: int, *, expand: bool = True) -> str:
     """The string at an address. It is packed three 5-bit characters to a word."""
-    codes = []
+    codes: list[int] = []
     word = 0
-    while not word & 0x8000:
+    while not word & 0x8000 and len(codes) < LONGEST_TEXT:
         word = word_at(memory, address)
         codes += [word >> 10 & 31, word >> 5 & 31, word & 31]
         address += 2
@@ -73,19 +81,46 @@ class ObjectTable:
         defaults, self.record_size, self.flag_bytes = (31, 9, 4) if self.small else (63, 14, 6)
         self.start = word_at(story, Header.OBJECTS) + 2 * defaults
         # Nothing states how many there are, but the first one's properties follow the last.
-        self.count = (self._properties(1) - self.start) // self.record_size
+        static = word_at(story, Header.STATIC_MEMORY)
+        end = min(self._properties(1), static) if self._record(2) <= static else 0
+        self.count = max((end - self.start) // self.record_size, 0)
 
     def name(self, number: int) -> str:
         """The object's short name."""
         if not 1 <= number <= self.count:
             return ""
-        address = self._properties(number)
-        return text_at(self.story, address + 1) if self.story[address] else ""
+        try:
+            address = self._properties(number)
+            return text_at(self.story, address + 1) if self.story[address] else ""
+        except IndexError:
+            return ""
 
     def parent(self, memory: bytes, number: int) -> int:
         """What holds the object, in a running story's memory."""
         address = self._record(number) + self.flag_bytes
         return memory[address] if self.small else word_at(memory, address)
+
+    def attributes(self, number: int) -> set[int]:
+        """Those that the object has as the story begins."""
+        bits = 8 * self.flag_bytes
+        flags = int.from_bytes(self.story[self._record(number) :][: self.flag_bytes])
+        return {bit for bit in range(bits) if flags >> bits - 1 - bit & 1}
+
+    def property_words(self, number: int) -> set[int]:
+        """The 16-bit values in its properties, among which are the addresses of its nouns."""
+        story, address, words = self.story, self._properties(number), set()
+        with suppress(IndexError):
+            address += 1 + 2 * story[address]
+            for _ in range(64):
+                if not (head := story[address]):
+                    break
+                if self.small or head < 0x80:
+                    address, size = address + 1, 1 + (head >> (5 if self.small else 6))
+                else:
+                    address, size = address + 2, story[address + 1] & 63 or 64
+                words |= {word_at(story, at) for at in range(address, address + size - 1, 2)}
+                address += size
+        return words
 
     def _record(self, number: int) -> int:
         return self.start + (number - 1) * self.record_size
