@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from pokemon.game import GAME
 from shared.errors import Arguments, program, say
-from shared.settings import Count, parse_flags
+from shared.settings import parse_flags
 
 
 @dataclass
@@ -17,8 +19,8 @@ class BenchSettings:
     """Run one part. By default both run, the desktop's only where there is one."""
     rom: str | None = None
     """A Red or Blue dump, or "practice". By default, pokemon.gb in the data folder."""
-    steps: Count = 20
-    """How many steps to time in each emulator with each reader."""
+    steps: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
+    """How many steps to time in each emulator with each reader, 10000 at most."""
     showdown: Path | None = None
     """A folder where `npm install @pkmn/sim` was run, to compare the simulator with."""
 

@@ -1,12 +1,13 @@
 """Deep Q-learning: a network, its slow copy, a replay memory and ε-greedy exploration."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from pokemon.room.layout import ACTIONS
 from pokemon.room.network import build_network
-from pokemon.room.replay import Moves, Replay
+from pokemon.room.replay import MOVE_BYTES, Moves, Replay
 from pokemon.room.settings import RoomSettings
 from pokemon.room.values import encode, value_table
 from shared.checkpoints import Tree
@@ -16,10 +17,18 @@ from shared.frameworks import (
     quiet_tensorflow,
     read_variables,
 )
+from shared.settings import check_memory
 
 with quiet_tensorflow():
     import keras
     import tensorflow as tf
+
+
+def _bytes_needed(settings: RoomSettings) -> int:
+    """Six copies of the weights, three of a batch's activations, and two of the replay memory."""
+    weights = sum(one * other for one, other in pairwise(settings.hidden))
+    floats = 6 * weights + 3 * settings.batch * sum(settings.hidden)
+    return 4 * floats + 2 * MOVE_BYTES * settings.memory
 
 
 class Agent:
@@ -27,6 +36,7 @@ class Agent:
 
     def __init__(self, settings: RoomSettings) -> None:
         configure_tensorflow(tf, settings.device, settings.workers)
+        check_memory(_bytes_needed(settings), "this network, batch and replay memory")
         self.settings = settings
         self.generator = np.random.default_rng(settings.seed)
         self.network = build_network(settings, self.generator)
@@ -45,6 +55,16 @@ class Agent:
     def epsilon(self) -> float:
         """The chance of a random move."""
         return max(self.settings.epsilon_decay**self.episodes, self.settings.least_epsilon)
+
+    def compile(self) -> None:
+        """Run both graphs once, which is when TensorFlow compiles them, and undo the update."""
+        variables = [*self.network.weights, *self.optimizer.variables]
+        before = [np.array(variable) for variable in variables]
+        moves = Replay(self.settings.batch).state()["moves"]
+        self._rate(encode(moves[0][:1], self.settings))
+        self.learn(Moves(*moves))
+        for variable, value in zip(variables, before, strict=True):
+            variable.assign(value)
 
     def act(self, tile: np.ndarray) -> int:
         """Explore, or take the best-rated move."""

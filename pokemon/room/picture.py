@@ -1,5 +1,6 @@
 """The learned policy, drawn as an arrow and a value on each tile of the room."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,6 +44,12 @@ def render_policy(table: np.ndarray, layout: Layout) -> np.ndarray:
     return np.array(canvas.buffer_rgba())[..., :3]
 
 
+@functools.cache
+def bare_room(layout: Layout) -> np.ndarray:
+    """``render_policy``'s picture with no policy on it."""
+    return render_policy(np.zeros((SIZE, SIZE, len(ACTIONS))), layout)
+
+
 def with_path(room: np.ndarray, path: Sequence[Point]) -> np.ndarray:
     """``render_policy``'s picture, with the player and the way so far."""
     image = Image.fromarray(room)
@@ -50,7 +57,7 @@ def with_path(room: np.ndarray, path: Sequence[Point]) -> np.ndarray:
     centres = [((x + 0.5) * CELL_PIXELS, (y + 0.5) * CELL_PIXELS) for x, y in path]
     pen.line(centres, PATH + "60", width=10, joint="curve")
     pen.circle(centres[-1], CELL_PIXELS * 0.44, outline=PATH, width=6)
-    return np.asarray(image)
+    return np.array(image)
 
 
 def _draw_policy(axes: "Axes", table: np.ndarray, layout: Layout) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pokemon.backends import open_game
 from pokemon.gameboy import power_on
-from pokemon.room.env import RoomEnv
+from pokemon.room.env import STEPS_A_SECOND, RoomEnv
 from pokemon.room.layout import ACTIONS, LAYOUTS, Layout, Point
 from pokemon.room.picture import render_policy, save_policy, with_path
 from pokemon.room.policies import ModelPolicy, Policy, RandomPolicy
@@ -15,12 +15,11 @@ from pokemon.room.settings import RoomPlaySettings
 from pokemon.room.worlds import LiveRoom, SimulatedRoom, World
 from shared.errors import UserError, say
 from shared.evaluation import Episode, play_episodes, report
+from shared.files import check_output
 from shared.view import View
 from shared.window import Window
 
 TITLE = "Pokémon: out of the bedroom"
-STEPS_A_SECOND = 3.5
-"""The game takes 17 frames over a step."""
 
 Show = Callable[[Sequence[Point], int | None], None]
 """Is told the path so far, and the action about to be taken, if there is one."""
@@ -31,7 +30,11 @@ def play(settings: RoomPlaySettings) -> None:
     settings.check()
     if settings.attach and (settings.episodes > 1 or settings.loop):
         raise UserError("an attached game is never rewound, so it plays once; drop --attach")
-    policy = ModelPolicy(settings.model) if settings.policy == "model" else RandomPolicy()
+    if settings.draw:
+        if settings.policy != "model":
+            raise UserError("--draw shows a model's values, and chance has none; drop --policy")
+        check_output(settings.draw, ".png", ".svg", ".pdf")
+    policy = (ModelPolicy if settings.policy == "model" else RandomPolicy)(settings.model)
     layout = LAYOUTS[policy.settings.layout]
     if settings.draw:
         save_policy(policy.table, layout, settings.draw)
@@ -50,6 +53,8 @@ def play(settings: RoomPlaySettings) -> None:
         backend=settings.backend,
         policy=settings.policy,
         ran_on=ran_on,
+        run=policy.run,
+        score_range=(0, 1),
         extra={"shortest_paths": shortest},
     ):
         say(f"Shortest paths: {shortest} of {len(episodes)}")

@@ -22,7 +22,10 @@ def load_values(run: Run) -> tuple[np.ndarray, RoomSettings]:
         raise UserError(f"{run.path} is a model for --task {task}; give one for the room")
     settings = stored_settings(run, RoomSettings())
     with run.reading():
-        return value_table(run.load_model()["weights"], settings), settings
+        table = value_table(run.load_model()["weights"], settings)
+    if not np.isfinite(table).all():
+        raise UserError(f"the values of {run.path} are not finite; train again with a lower rate")
+    return table, settings
 
 
 class Policy(Protocol):
@@ -31,6 +34,8 @@ class Policy(Protocol):
     table: np.ndarray
     """How it rates each action, by x and y."""
     settings: RoomSettings
+    run: Run | None
+    """The run whose model it is."""
 
     def act(self, tile: Point, generator: np.random.Generator) -> int:
         """The action to take on a tile."""
@@ -40,17 +45,21 @@ class ModelPolicy:
     """Takes the move that a trained network rates best."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.table, self.settings = load_values(Run.open(folder or SHIPPED, "pokemon"))
+        run = Run.open(folder or SHIPPED, "pokemon")
+        self.run: Run | None = run
+        self.table, self.settings = load_values(run)
 
     def act(self, tile: Point, generator: np.random.Generator | None = None) -> int:
         return int(self.table[tile].argmax())
 
 
 class RandomPolicy:
-    """The baseline."""
+    """The baseline. Given a run, it has that run's floor plan and step limit."""
 
-    def __init__(self) -> None:
-        self.table, self.settings = np.zeros((SIZE, SIZE, len(ACTIONS))), RoomSettings()
+    def __init__(self, folder: Path | None = None) -> None:
+        self.run: Run | None = None
+        self.table = np.zeros((SIZE, SIZE, len(ACTIONS)))
+        self.settings = ModelPolicy(folder).settings if folder else RoomSettings()
 
     def act(self, tile: Point, generator: np.random.Generator) -> int:
         return int(generator.integers(len(ACTIONS)))

@@ -6,6 +6,8 @@ import numpy as np
 
 from shared.checkpoints import Tree, check_weights
 
+MOVE_BYTES = 25
+
 
 class Moves(NamedTuple):
     """A batch of moves, field by field."""

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from pokemon.settings import ConsoleSettings
 from shared.settings import Count, Positive, Share, TrainSettings, Whole
+
+Reward = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Width = Annotated[int, Meta(ge=1, le=4096)]
 
 
 @dataclass
 class Rewards:
     """Each move earns exactly one of these."""
 
-    step: float = -1.0
+    step: Reward = -1.0
     """For a step onto the floor."""
-    blocked: float = -100.0
+    blocked: Reward = -100.0
     """For walking into a wall or furniture, which ends the episode."""
-    stairs: float = 100.0
+    stairs: Reward = 100.0
     """For reaching the stairs."""
 
 
@@ -31,13 +36,13 @@ class RoomSettings(TrainSettings):
     start: Literal["anywhere", "game"] = "anywhere"
     """Episodes begin on any floor tile, or where a new game does."""
     rewards: Rewards = field(default_factory=Rewards)
-    max_steps: Count = 50
-    """An episode is cut short after this many moves."""
+    max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 50
+    """An episode is cut short after this many moves, 1000000 at most."""
 
     encoding: Literal["one-hot", "raw"] = "one-hot"
     """How x and y enter the network."""
-    hidden: tuple[Count, ...] = (128, 128)
-    """The widths of its hidden layers."""
+    hidden: Annotated[tuple[Width, ...], Meta(max_length=8)] = (128, 128)
+    """The widths of its hidden layers: at most 8 of them, each 4096 at most."""
     activation: Literal["relu", "linear"] = "relu"
     """What follows each hidden layer."""
     value_scale: Positive = 100.0
@@ -47,12 +52,12 @@ class RoomSettings(TrainSettings):
     """Below 1 by enough that a wasted move costs more than the network's error."""
     learning_rate: Positive = 0.001
     """Adam's step size."""
-    memory: Count = 20_000
-    """How many moves the replay memory holds."""
+    memory: Annotated[int, Meta(ge=1, le=100_000_000)] = 20_000
+    """How many moves the replay memory holds, 100000000 at most."""
     warm_up: Whole = 1000
     """Moves made before learning starts."""
-    batch: Count = 128
-    """Moves in one update."""
+    batch: Annotated[int, Meta(ge=1, le=16_384)] = 128
+    """Moves in one update, 16384 at most."""
     update_every: Count = 4
     """Moves between updates."""
     target_every: Count = 5

@@ -13,7 +13,7 @@ from pokemon.room.settings import RoomSettings
 from pokemon.room.values import shortest_share
 from pokemon.room.worlds import SimulatedRoom
 from shared.errors import Arguments, say
-from shared.training import Training, training_seed
+from shared.training import Diverged, Training, training_seed
 
 JUDGE_EVERY = 500
 POLICY_PICTURE = "policy.png"
@@ -26,6 +26,18 @@ def train(settings: RoomSettings, argv: Arguments) -> None:
     agent = Agent(settings)
 
     with Training("pokemon", settings, agent, argv=argv) as training:
+
+        def judge() -> None:
+            if not all(np.isfinite(weight).all() for weight in agent.network.get_weights()):
+                raise Diverged(f"the weights are not finite at step {training.step:,}")
+            if not np.isfinite(values := agent.values()).all():
+                raise Diverged(f"the Q-values are not finite at step {training.step:,}")
+            shortest = shortest_share(values, layout)
+            training.log({"shortest": shortest})
+            training.keep_best(shortest)
+
+        with training.untimed():
+            agent.compile()
         tile, earned = _take_up_episode(env, agent)
         while training.proceed():
             action = agent.act(tile)
@@ -40,14 +52,13 @@ def train(settings: RoomSettings, argv: Arguments) -> None:
                 loss = agent.learn(agent.replay.sample(settings.batch, agent.generator))
                 training.log({"loss": loss})
             if training.step % JUDGE_EVERY == 0:
-                shortest = shortest_share(agent.values(), layout)
-                training.log({"shortest": shortest})
-                training.keep_best(shortest)
+                judge()
             if ended or cut_short:
                 training.log({"return": earned.total(), "epsilon": agent.epsilon})
                 training.log({f"reward/{name}": value for name, value in earned.items()})
                 agent.end_episode()
                 tile, earned = _take_up_episode(env, agent)
+        training.judge_last(judge)
 
     table, _ = load_values(training.run)
     save_policy(table, layout, training.run.file(POLICY_PICTURE))

@@ -20,6 +20,7 @@ def encode(tiles: np.ndarray, settings: RoomSettings) -> np.ndarray:
     return np.eye(SIZE, dtype=np.float32)[tiles].reshape(len(tiles), -1)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # The caller reports values that are not finite.
 def value_table(weights: object, settings: RoomSettings) -> np.ndarray:
     """Q-values by x, y and action, from the weights of ``network.build_network``."""
     signal = encode(EVERY_TILE, settings)

@@ -1,5 +1,6 @@
 """The room: its rules, the DQN's arithmetic and training, and playing it."""
 
+import copy
 import json
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ from pokemon.room.policies import SHIPPED, load_values
 from pokemon.room.replay import Moves, Replay
 from pokemon.room.settings import RoomSettings, preset
 from pokemon.room.values import EVERY_TILE, encode, shortest_share
+from shared.errors import UserError
 from shared.metrics import read_metrics
 from shared.runs import Run
 
@@ -37,7 +39,41 @@ def run_play(tmp_path, *flags):
 
 
 def test_the_environment_conforms():
-    check_env(gymnasium.make("GameAgents/PokemonRoom-v0").unwrapped, skip_render_check=True)
+    check_env(gymnasium.make("GameAgents/PokemonRoom-v0").unwrapped)
+
+
+def test_a_copy_and_an_async_vector_go_on_alike():
+    env = gymnasium.make("GameAgents/PokemonRoom-v0", rewards={"blocked": -5}, render_mode="ansi")
+    env.reset(seed=1)
+    twin = copy.deepcopy(env)
+    assert env.step(RIGHT)[0].tolist() == [4, 6]
+    _, reward, *_, info = twin.step(UP)
+    assert (reward, info["is_success"]) == (-5, False)
+    assert (env.render().split()[6], twin.render().split()[6]) == ("#...@.#.", "#..@..#.")
+    envs = gymnasium.make_vec("GameAgents/PokemonRoom-v0", 2, "async", rewards={"step": -2})
+    envs.reset(seed=1)
+    assert envs.step(np.array([RIGHT, UP]))[1].tolist() == [-2, -100]
+    envs.close()
+
+
+@pytest.mark.filterwarnings("ignore:.*HumanRendering")
+@pytest.mark.parametrize("mode", ["rgb_array", "rgb_array_list", "human"])
+def test_each_way_to_render_a_picture(monkeypatch, mode):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with gymnasium.make("GameAgents/PokemonRoom-v0", render_mode=mode) as env:
+        env.reset(seed=1)
+        before = env.render()
+        env.step(RIGHT)
+        assert mode == "human" or not np.array_equal(before, env.render())
+
+
+def test_the_environment_refuses_what_it_does_not_know():
+    with pytest.raises(UserError, match="did you mean blocked"):
+        RoomEnv(rewards={"block": -5})
+    with pytest.raises(ValueError, match="no option 'begin'"):
+        RoomEnv().reset(options={"begin": (3, 6)})
+    with pytest.raises(ValueError, match="no action -1"):
+        RoomEnv().step(-1)
 
 
 def test_the_two_floor_plans():
@@ -119,13 +155,73 @@ def test_a_seed_gives_the_same_weights_resumed_or_not(tmp_path):
     assert not np.array_equal(whole, other)
 
 
+def test_the_last_weights_are_judged_and_a_resume_forgets_that(tmp_path, monkeypatch):
+    from pokemon.room import trainer
+
+    def kept(name):
+        return Run.open(tmp_path / name).load_model_record()["step"]
+
+    def train_to(steps, merits, *flags):
+        merits = iter(merits)
+        monkeypatch.setattr(trainer, "shortest_share", lambda *_: next(merits, 0))
+        run_train(*flags, "--steps", steps)
+
+    monkeypatch.setattr(trainer, "JUDGE_EVERY", 40)
+    monkeypatch.setattr(trainer, "save_policy", lambda *_: None)
+    train_to(50, [0.5, 0.5], *TINY, "--out", tmp_path / "run")
+    assert kept("run") == 50
+    train_to(90, [0.2, 0.3], "--resume", tmp_path / "run")
+    assert kept("run") == 40
+
+
+def test_compiling_changes_nothing_and_leaves_nothing_to_compile():
+    from pokemon.room.agent import Agent
+
+    agent = Agent(RoomSettings(hidden=(8,), batch=4, least_epsilon=0, epsilon_decay=0))
+    before = copy.deepcopy(agent.state())
+    agent.compile()
+    np.testing.assert_equal(agent.state(), before)
+    agent.episodes, tile = 1, np.array([3, 6])
+    agent.replay.add(tile, agent.act(tile), -1, tile, False)
+    agent.learn(agent.replay.sample(4, agent.generator))
+    graphs = (agent._rate, agent._descend)
+    assert [graph.experimental_get_tracing_count() for graph in graphs] == [1, 1]
+
+
+@pytest.mark.parametrize("steps", [20, 100])
+def test_divergence_is_a_failure_even_at_the_last_update(tmp_path, refusal, steps):
+    flags = [*TINY, "--learning-rate", 1e30, "--steps", steps, "--out", tmp_path / "run"]
+    assert "diverged" in refusal(train.main, *flags)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--memory", 10**11], ["--batch", 10**9], ["--hidden", 10**6], ["--hidden", *[8] * 99]],
+)
+def test_a_size_past_its_limit_is_refused(tmp_path, refusal, flags):
+    assert flags[0][2:] in refusal(train.main, *flags, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_drawing_is_checked_before_play_and_never_replaces_a_run_s_file(tmp_path, refusal):
+    run = shutil.copytree(SHIPPED, tmp_path / "run")
+    for name, cause in [("a.jpg", "end the name"), ("run/curves.png", "run's own files")]:
+        assert cause in refusal(play.main, "--headless", "--model", run, "--draw", tmp_path / name)
+
+
+def test_chance_plays_on_the_floor_plan_of_the_run_that_is_named(tmp_path):
+    result = run_play(tmp_path, "--policy", "random", "--model", SHIPPED.with_name("room-classic"))
+    assert ("pokemonBot's map" in result["ran_on"], result["model"]) == (True, None)
+    assert run_play(tmp_path)["model"]["name"] == "room"
+
+
 def test_a_config_file_sets_the_preset_and_a_reward(tmp_path):
     config = tmp_path / "my.toml"
     config.write_bytes(b'\xef\xbb\xbfpreset = "classic"\r\n[rewards]\r\nblocked = -7\r\n')
     run_train("--config", config, "--out", tmp_path / "run", "--steps", 60)
     run = Run.open(tmp_path / "run")
     assert run.config["settings"]["layout"] == "classic"
-    assert read_metrics(run)[-1]["reward/blocked"] == -7
+    assert {row.get("reward/blocked") for row in read_metrics(run)} - {None} == {-7}
 
 
 def test_a_run_of_format_1_plays_and_resumes(tmp_path):
@@ -170,6 +266,7 @@ def test_drawing_and_recording(tmp_path, backend):
         (["--backend", "desktop", "--attach", "--episodes", 2], "plays once"),
         (["--backend", "desktop", "--memory-file", "ram"], "needs --attach"),
         (["--backend", "pyboy", "--rom", "real"], "copy your Red or Blue dump"),
+        (["--policy", "random", "--draw", "a.png"], "drop --policy"),
         (["--model", "nowhere"], "not a run folder"),
     ],
 )
