@@ -1,6 +1,7 @@
 """Opens the game that the play flags ask for, with the live view beside it."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -10,7 +11,8 @@ from pokemon.gameboy.glyphs import GlyphReader
 from pokemon.gameboy.in_process import InProcessConsole
 from pokemon.gameboy.tesseract import TesseractReader, require_tesseract
 from pokemon.settings import ConsoleSettings
-from shared.errors import say
+from shared.errors import UserError, say
+from shared.evaluation import Quit
 from shared.view import View
 from shared.window import Window
 
@@ -36,11 +38,22 @@ class Spectator:
             self.window.show(self.view, pace=not self._own_clock)
 
     def announce(self, result: str) -> None:
-        """Let the game run on for a moment, then leave an episode's result on the view."""
-        if self.window.watched:
+        """Let the game run on for a moment, then leave an episode's result on the view.
+
+        A stop or a failure meanwhile is put off until the game next runs, so the episode counts.
+        """
+        if not self.window.watched:
+            return
+        try:
             self.console.wait(45)
             self.window.hold(result)
-            self._shown = self.console.frames // VIEW_FRAMES
+        except (Quit, KeyboardInterrupt, UserError) as stop:
+            self.console.watcher = functools.partial(_raise, stop)
+        self._shown = self.console.frames // VIEW_FRAMES
+
+
+def _raise(stop: BaseException) -> None:
+    raise stop
 
 
 @contextmanager

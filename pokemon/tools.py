@@ -1,32 +1,37 @@
 """Further commands for Pokémon: ``python -m pokemon.tools COMMAND --help``."""
 
+import tempfile
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from pokemon.battle.tools import COMMANDS as BATTLE_COMMANDS
 from pokemon.game import GAME
 from shared.errors import Arguments, UserError, program, say
 from shared.files import data_folder, read_bytes, replacing, write_text
-from shared.settings import Count, run_subcommand
+from shared.settings import run_subcommand
 
 
 def state(file: Path, rom: str | None = None) -> None:
     """Print what a save state or a raw dump of work RAM says about the game.
 
     Args:
-        file: mGBA's .ss1 to .ss9, VBA's .sgm, PyBoy's .state, or a dump with any other name.
+        file: A save state of mGBA, VBA, VBA-M or PyBoy, or a dump of C000 to DFFF.
         rom: The game that it is of. By default, pokemon.gb in the data folder.
     """
     GAME.require()
-    from pokemon.desktop.state_formats import LIMIT, format_of, parse_state
+    from pokemon.desktop.state_formats import LIMIT, parse_state
     from pokemon.gameboy.cartridge import choose_cartridge
+    from pokemon.gameboy.saves import format_of
 
+    data, cartridge = read_bytes(file, "state file", LIMIT), choose_cartridge(rom)
     try:
-        data = read_bytes(file, "state file", LIMIT)
-        game = parse_state(format_of(file), data, choose_cartridge(rom))
+        game = parse_state(format_of(data, cartridge), data, cartridge)
     except ValueError as error:
         raise UserError(
-            f"the state file {file} is damaged or not this game's ({error}); "
-            "save it again, or name its game with --rom"
+            f"cannot read the game's memory from {file} ({error}); "
+            "save a state in the emulator, or name the file's game with --rom"
         ) from None
     doing = "in a battle" if game.in_battle else "free to walk" if game.free else "busy"
     say(f"Map {game.place.map}, x {game.place.x}, y {game.place.y}: {doing}.")
@@ -37,6 +42,11 @@ def state(file: Path, rom: str | None = None) -> None:
 def lua() -> None:
     """Write the script that makes mGBA dump its work RAM, for --memory-file."""
     folder = data_folder().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:  # The data folder is read-only.
+        folder = Path(tempfile.mkdtemp(prefix="pokemon-lua-"))
     script, dump = folder / "dump_ram.lua", folder / "work-ram.bin"
     plain = "".join(
         chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:03}"
@@ -52,7 +62,7 @@ def reading(
     emulators: tuple[str, ...] = ("mgba", "vba", "pyboy"),
     rom: str | None = None,
     config: Path | None = None,
-    battles: Count = 50,
+    battles: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 50,
 ) -> None:
     """Measure glyphs and tesseract on captures of the real game's windows.
 
@@ -60,7 +70,7 @@ def reading(
         emulators: Whose windows to capture.
         rom: Red or Blue. By default, pokemon.gb in the data folder.
         config: A TOML file that overrides the emulators' settings.
-        battles: How many sets of moves and HP to show in each. Each gives two captures.
+        battles: Sets of moves and HP to show in each, 10000 at most. A set gives two captures.
     """
     GAME.require()
     from pokemon.trials.reading import run

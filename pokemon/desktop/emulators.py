@@ -5,13 +5,14 @@ import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
+import msgspec
+
+from pokemon.gameboy.saves import StateFormat
 from shared.display import find_program
 from shared.errors import UserError
 from shared.settings import override, read_toml
-
-StateFormat = Literal["mgba", "vba", "pyboy", "raw"]
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Emulator:
     """Every place where a save state may land."""
     save_key: str = "shift+f{slot}"
     load_key: str = "f{slot}"
-    slots: int = 9
+    slots: Annotated[int, msgspec.Meta(ge=1, le=99)] = 9
     fullscreen_arguments: list[str] = field(default_factory=list)
     fullscreen_key: str = ""
     rows_low: int = 0
@@ -60,12 +61,23 @@ class Emulator:
     """Where the user's own copy keeps its settings. Only ever read. {program} is its folder."""
     state_folder_setting: str = ""
     """The setting in those files that moves save states, which then replaces {folder}."""
+    holds_rom: bool = False
+    """It keeps the game file open, and can be given another while it runs."""
+    portable_file: str = ""
+    """Beside the program on Windows, or in its working folder elsewhere, this keeps it there."""
+    windows_build: str = ""
+    """On Windows, only a program whose name holds this has the flags and files given here."""
 
     def find(self) -> str | None:
         """The program, if it is installed."""
-        return find_program(
-            *(sys.executable if name == "python" else name for name in self.programs)
-        )
+        names = (sys.executable if name == "python" else name for name in self.programs)
+        if sys.platform == "win32":
+            names = (name for name in names if self.known_on_windows(Path(name)))
+        return find_program(*names)
+
+    def known_on_windows(self, program: Path) -> bool:
+        """Whether a Windows program is the build that this describes."""
+        return self.windows_build.lower() in program.name.lower()
 
 
 MGBA = Emulator(
@@ -92,15 +104,19 @@ MGBA = Emulator(
     environment={"XDG_CONFIG_HOME": "{folder}"},
     settings_files=[
         "{program}/config.ini",
+        "{working}/config.ini",
         "{config}/mgba/config.ini",
-        "{home}/AppData/Roaming/mGBA/config.ini",
+        "{home}/.config/mgba/config.ini",
+        "{appdata}/mGBA/config.ini",
     ],
     state_folder_setting="savestatePath",
+    holds_rom=True,
+    portable_file="portable.ini",
 )
 
 VBA = Emulator(
     name="VBA",
-    install="apt install visualboyadvance",
+    install="apt install visualboyadvance, or on Windows put its SDL build on the PATH",
     programs=["VisualBoyAdvance", "VisualBoyAdvance-SDL"],
     arguments=["-3", "{rom}"],
     title=r"VisualBoyAdvance(-\s*\d+%.*)?",
@@ -119,10 +135,12 @@ VBA = Emulator(
     settings_files=[
         "{working}/VisualBoyAdvance.cfg",
         "{program}/VisualBoyAdvance.cfg",
+        "{home}/VisualBoyAdvance.cfg",
         "{home}/.vba/VisualBoyAdvance.cfg",
         "/etc/VisualBoyAdvance.cfg",
     ],
     state_folder_setting="saveDir",
+    windows_build="SDL",  # The one with menus keeps its settings in the registry or in vba.ini.
 )
 
 PYBOY = Emulator(
@@ -171,6 +189,17 @@ def load_emulators(config: Path | None = None) -> dict[str, Emulator]:
             raise UserError(
                 f"{config}: the title or process of {name} is no regular expression ({error})"
             ) from None
+        if not emulator.state_files:
+            raise UserError(f"{config}: {name} has no state_files; give a path")
+        slots = range(1, emulator.slots + 1)
+        state_keys = {
+            fill(key, slot=n) for key in (emulator.save_key, emulator.load_key) for n in slots
+        }
+        if clash := state_keys & set(vars(emulator.keys).values()):
+            raise UserError(
+                f'{config}: "{clash.pop()}" saves or loads a state in {name}; '
+                "give the button another key"
+            )
     return emulators
 
 

@@ -2,11 +2,10 @@
 
 import os
 import re
-import signal
+import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -36,14 +35,20 @@ def open_desktop(settings: ConsoleSettings, reader: ChooseReader) -> Iterator[De
     known = load_emulators(settings.config)
     emulators = [known[settings.emulator]] if settings.emulator else list(known.values())
     with ExitStack() as stack:
-        _unwind_on_signals(stack)
         system = stack.enter_context(closing(open_system()))
         if settings.read == "screen":
             system.check_capture()
         console = (_attach if settings.attach else _launch)(
             settings, emulators, system, reader, stack
         )
-        say(f"Playing in {console.name}. Esc, or the mouse in a corner of the screen, stops.")
+        # Esc closes PyBoy and VBA, so we offer it only where it cannot reach the user's own.
+        safe = system.keeps_escape or not settings.attach
+        ways = (
+            "Esc, or the mouse in a corner of the screen,"
+            if safe
+            else "The mouse in a corner of the screen"
+        )
+        say(f"Playing in {console.name}. {ways} stops.")
         yield console
 
 
@@ -66,7 +71,10 @@ def _attach(
     if settings.memory_file:
         console.dump = RamDump(settings.memory_file, cartridge, window.sleep)
     elif not console.reader:
-        slot = SaveSlot(emulator, cartridge, *found.unused_slot(), window.tap, _minding(window))
+        number, paths = found.unused_slot()
+        slot = SaveSlot(
+            emulator, cartridge, number, paths, window.tap, _minding(window), borrowed=True
+        )
         console.slot = stack.enter_context(closing(slot))
     return console
 
@@ -90,6 +98,8 @@ def _launch(
     rom.write_bytes(cartridge.data)
     for name, text in emulator.own_files.items():
         (folder / Path(name).name).write_text(text)
+    if emulator.portable_file:
+        program = _make_portable(emulator, program, folder)
     names = {"rom": rom, "stem": rom.stem, "folder": folder, "home": folder, "slot": 1}
     arguments = [fill(argument, **names) for argument in emulator.arguments]
     if settings.fullscreen:
@@ -128,6 +138,26 @@ def _launch(
     return console
 
 
+def _make_portable(emulator: Emulator, program: str, folder: Path) -> str:
+    """Have the emulator keep its settings in our folder, and give the program to start.
+
+    On Windows it heeds only a file beside the program, so we start a copy, with its libraries.
+    """
+    (folder / Path(emulator.portable_file).name).touch()
+    if sys.platform != "win32":
+        return program
+    original = Path(program).resolve()
+    parts = [original, *original.parent.glob("*.dll")]
+    if not any(emulator.portable_file.encode() in part.read_bytes() for part in parts):
+        raise UserError(
+            f"{program} only starts {emulator.name}, which would save our settings over yours; "
+            "name the emulator's own program with --config, or use --emulator pyboy"
+        )
+    for part in parts:
+        shutil.copyfile(part, folder / part.name)
+    return str(folder / original.name)
+
+
 def _has_sound() -> bool:
     """mGBA keeps time by its sound, and without a sound card it never starts the game."""
     trial = [sys.executable, "-c", "import pygame; pygame.mixer.init()"]  # Apart: ALSA is noisy.
@@ -141,7 +171,8 @@ def _await_window(
     while process.poll() is None and time.monotonic() < deadline:
         family = [member.pid for member in _family(process)]
         for window in system.windows():
-            if window.pid in family and re.fullmatch(emulator.title, window.title):
+            titled = re.fullmatch(emulator.title, window.title) or system.title_problem()
+            if window.pid in family and titled:
                 return window
         time.sleep(0.05)
     last_words = (log.read_text(errors="replace").strip().splitlines() or ["it said nothing"])[-1]
@@ -189,12 +220,3 @@ def _end(process: subprocess.Popen[bytes]) -> None:
             with suppress(psutil.Error):
                 member.kill()  # It has only scratch files to save.
     process.wait()
-
-
-def _unwind_on_signals(stack: ExitStack) -> None:
-    """Make SIGTERM and a closed terminal act as Ctrl-C does, which releases the keys."""
-    if threading.current_thread() is threading.main_thread():
-        for name in ("SIGTERM", "SIGHUP"):
-            if number := getattr(signal, name, None):
-                before = signal.signal(number, signal.default_int_handler)
-                stack.callback(signal.signal, number, before)

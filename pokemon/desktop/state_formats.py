@@ -3,50 +3,29 @@
 import atexit
 import functools
 import gzip
-import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
 
-from pokemon.desktop.emulators import StateFormat
+from pokemon.desktop import vba_state
 from pokemon.gameboy.addresses import WORK_RAM, WORK_RAM_SIZE
 from pokemon.gameboy.cartridge import Cartridge
-from pokemon.gameboy.in_process import load_state, new_pyboy, work_ram
+from pokemon.gameboy.in_process import StateLoader, work_ram
+from pokemon.gameboy.saves import MGBA_MAGIC, PNG, OtherGame, StateFormat, require_format
 from pokemon.gameboy.state import GameState
 from shared.files import MEGABYTE
 
 LIMIT = 2 * MEGABYTE
 """Neither a state file nor what it unpacks to is larger."""
 
-PNG = b"\x89PNG\r\n\x1a\n"
 MGBA_SIZE, MGBA_TITLE, MGBA_RAM = 71_680, 0x10, 0x4400
-VBA_VERSION, VBA_TITLE, VBA_RAM = 11, 4, 0x4378
-PYBOY_COLOUR = 5
-"""The byte that says whether the state is a Game Boy Color's."""
-
-
-class OtherGame(ValueError):
-    """The state is whole, but of another cartridge."""
-
-
-def format_of(path: Path) -> StateFormat:
-    """The format that a file's name stands for."""
-    if re.fullmatch(r"\.ss\d", path.suffix.lower()):
-        return "mgba"
-    known: dict[str, StateFormat] = {".sgm": "vba", ".state": "pyboy"}
-    return known.get(path.suffix.lower(), "raw")
 
 
 def parse_state(kind: StateFormat, data: bytes, cartridge: Cartridge) -> GameState:
     """The game's state in a file's bytes."""
-    ram = {"mgba": _mgba, "vba": _vba, "pyboy": _pyboy, "raw": lambda *_: data}[kind](
-        data, cartridge
-    )
-    if len(ram) != WORK_RAM_SIZE:
-        raise ValueError(f"it holds {len(ram)} bytes of work RAM, not {WORK_RAM_SIZE}")
-    return GameState(ram)
+    require_format(kind, data, cartridge)
+    parse = {"mgba": _mgba, "vba": _vba, "pyboy": _pyboy, "raw": _raw}[kind]
+    return GameState(parse(data, cartridge))
 
 
 def edit_state(
@@ -69,7 +48,7 @@ def _bare_mgba(data: bytes) -> bytes:
 
 def _mgba(data: bytes, cartridge: Cartridge) -> bytes:
     state = _bare_mgba(data)
-    if len(state) < MGBA_SIZE or state[1:4] != b"\x00\x40\x00":
+    if len(state) < MGBA_SIZE or state[1:4] != MGBA_MAGIC:
         raise ValueError("it is cut short, or no Game Boy state of mGBA")
     _check_title(state[MGBA_TITLE:], cartridge)
     return state[MGBA_RAM : MGBA_RAM + WORK_RAM_SIZE]
@@ -77,25 +56,31 @@ def _mgba(data: bytes, cartridge: Cartridge) -> bytes:
 
 def _vba(data: bytes, cartridge: Cartridge) -> bytes:
     state = _inflate(data)
-    if (version := int.from_bytes(state[:4], "little")) != VBA_VERSION:
-        raise ValueError(f"it has version {version}, and VBA 1.8 writes {VBA_VERSION}")
-    _check_title(state[VBA_TITLE:], cartridge)
-    return state[VBA_RAM : VBA_RAM + WORK_RAM_SIZE]
+    if int.from_bytes(state[: vba_state.TITLE], "little") in vba_state.VERSIONS:
+        _check_title(state[vba_state.TITLE :], cartridge)
+    start = vba_state.work_ram_offset(state, cartridge)
+    return state[start : start + WORK_RAM_SIZE]
 
 
 def _pyboy(data: bytes, cartridge: Cartridge) -> bytes:
     # The layout moves with PyBoy's version and settings, and has no checksum. So PyBoy reads it.
-    twin = _twin(cartridge, any(data[PYBOY_COLOUR : PYBOY_COLOUR + 1]))
-    load_state(twin, data)
-    return work_ram(twin)
+    loader = _loader(cartridge)
+    loader.load(data)
+    return work_ram(loader.pyboy)
 
 
 @functools.cache
-def _twin(cartridge: Cartridge, colour: bool) -> Any:
-    twin = new_pyboy(cartridge, cgb=colour)
-    # Left to its finaliser, it would stop while Python is half shut down, and print errors.
-    atexit.register(twin.stop, save=False)
-    return twin
+def _loader(cartridge: Cartridge) -> StateLoader:
+    loader = StateLoader(cartridge)
+    # Left to its finaliser, PyBoy would stop while Python is half shut down, and print errors.
+    atexit.register(loader.close)
+    return loader
+
+
+def _raw(data: bytes, cartridge: Cartridge) -> bytes:
+    if not GameState(data).runs(cartridge):
+        raise ValueError(f"it is not the work RAM of {cartridge.name}, and may be a battery save")
+    return data
 
 
 def _check_title(found: bytes, cartridge: Cartridge) -> None:

@@ -3,6 +3,7 @@
 WORK_RAM = 0xC000
 WORK_RAM_SIZE = 0x2000
 
+SOUND_BANKS = 0xC0EF
 FACING = 0xC109
 TILE_MAP = 0xC3A0
 MENU_ITEM = 0xCC26
@@ -14,6 +15,7 @@ PARTY_SIZE = 0xD163
 MAP = 0xD35E
 Y = 0xD361
 X = 0xD362
+STACK = 0xDF00
 
 # A battle. Each side's block has the fields of ``pokemon.live.reading.records.BATTLER``.
 ACTIVE_MEMBER = 0xCC2F

@@ -1,11 +1,13 @@
 """The game file: Red, Blue or our practice cartridge, recognised by its checksum."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shared.archives import read_game_files
 from shared.errors import UserError, say
-from shared.files import MEGABYTE, data_folder, read_bytes
+from shared.files import MEGABYTE, data_folder
 
 FILE_NAME = "pokemon.gb"
 PRACTICE = Path(__file__).parents[1] / "practice" / "practice.gb"
@@ -13,6 +15,7 @@ KNOWN = {
     "ea9bcae617fdf159b045185467ae58b2e4a48b9a": "Pokémon Red",
     "d7037c83e1ae5b39bde3c30787637ba1d4c48ce2": "Pokémon Blue",
 }
+ROM_SUFFIXES = (".gb", ".gbc", ".sgb")
 TITLE = slice(0x134, 0x143)
 
 
@@ -61,23 +64,27 @@ class Cartridge:
 
 
 def read_cartridge(path: Path) -> Cartridge:
-    """Read a game file, and refuse any that we do not know."""
-    data = read_bytes(path, "ROM", 9 * MEGABYTE)
-    checksum = hashlib.sha1(data).hexdigest()
-    if checksum in KNOWN:
-        return Cartridge(KNOWN[checksum], checksum, path, data)
-    if data == PRACTICE.read_bytes():
-        return Cartridge("the practice cartridge", checksum, path, data)
-    raise UserError(
-        f"{path} is not Pokémon Red or Blue (its SHA-1 is {checksum}); "
-        "give an unzipped, unpatched dump of the English game, or --rom practice"
-    )
+    """Read a game file, bare or zipped, and refuse any that we do not know."""
+    names = KNOWN | {hashlib.sha1(PRACTICE.read_bytes()).hexdigest(): "the practice cartridge"}
+    files = read_game_files(path, "ROM", 9 * MEGABYTE, ROM_SUFFIXES).values()
+    dumps = {hashlib.sha1(data).hexdigest(): data for data in files}
+    games = [Cartridge(names[key], key, path, data) for key, data in dumps.items() if key in names]
+    if len(games) > 1:
+        raise UserError(
+            f"{path} holds {games[0].name} and {games[1].name}; unpack the one you want"
+        )
+    if not games:
+        raise UserError(
+            f"{path} is not Pokémon Red or Blue (its SHA-1 is {next(iter(dumps))}); "
+            "give an unpatched dump of the English game, or --rom practice"
+        )
+    return games[0]
 
 
 def choose_cartridge(rom: str | None) -> Cartridge:
     """Resolve ``--rom``: a path, "practice", "real", or by default the best that there is."""
     if rom not in (None, "real"):
-        return read_cartridge(PRACTICE if rom == "practice" else Path(str(rom)).expanduser())
+        return read_cartridge(PRACTICE if rom == "practice" else Path(os.path.expanduser(str(rom))))
     real = data_folder() / FILE_NAME
     if real.exists():
         return read_cartridge(real)

@@ -58,6 +58,8 @@ class Console(ABC):
         self.cartridge, self.name, self.reader = cartridge, name, reader
         self.watcher: Callable[[], None] | None = None
         """Called as time passes, to keep the live view moving."""
+        self.starts: dict[str, bytes] = {}
+        """Where scripts ended, by name, when that could not be cached in a file."""
 
     @property
     def ran_on(self) -> str:

@@ -1,5 +1,6 @@
 """Scripted, not learned: the way from power-on to the bedroom, and a cache of where it ends."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -77,10 +78,12 @@ def begin_from_cache(
     """Go to where a script ends: by playing it the first time, and from a save state after that."""
     emulator = "".join(filter(str.isalnum, console.name.lower()))
     cache = data_folder() / "cache" / f"pokemon-{console.cartridge.checksum[:8]}-{emulator}.{name}"
-    if cache.exists():
+    snapshot = console.starts.get(name)
+    if snapshot is None and os.path.exists(cache):
         snapshot = b""
-        with suppress(UserError, KeyError):
+        with suppress(UserError, OSError, KeyError):
             snapshot = load_tree(cache, "cached start", 5 * MEGABYTE)["snapshot"]
+    if snapshot is not None:
         with suppress(ValueError):
             console.restore(snapshot)
             if console.watch(arrived, round(10 * FRAME_RATE)):
@@ -89,5 +92,9 @@ def begin_from_cache(
     say(f"{label}. Later runs start from where this ends.")
     script()
     snapshot = console.snapshot()
-    save_tree(cache, {"snapshot": snapshot})
+    try:
+        save_tree(cache, {"snapshot": snapshot})
+    except (UserError, OSError):
+        say(f"Cannot write to {cache.parent}, so the next run will play this part again.")
+        console.starts[name] = snapshot
     console.restore(snapshot)  # So that the first run is timed exactly as later ones are.

@@ -6,7 +6,12 @@ from enum import IntEnum
 import numpy as np
 
 from pokemon.gameboy import addresses
+from pokemon.gameboy.cartridge import Cartridge
 from pokemon.gameboy.text import COLUMNS, ROWS, Text, Tile
+
+BANKS_WITH_MUSIC = {0x02, 0x08, 0x1F}
+CALL, JUMP = 0xCD, 0xC3
+START_UP_CODE = range(0x150, 0x200)
 
 
 class Map(IntEnum):
@@ -51,6 +56,22 @@ class GameState:
     def word(self, address: int) -> int:
         """A 16-bit figure, which the game stores high byte first."""
         return int.from_bytes(self.read(address, 2), "big")
+
+    def runs(self, cartridge: Cartridge) -> bool:
+        """Whether this is that game's memory, by something that holds from its first frames on.
+
+        Red and Blue note the ROM bank of their music twice. The practice cartridge's stack begins
+        with the way back from ``main`` to its start-up code.
+        """
+        if cartridge.real:
+            return set(self.read(addresses.SOUND_BANKS, 2)) <= BANKS_WITH_MUSIC
+        back, code = int.from_bytes(self.ram[-2:], "little"), cartridge.data
+        return back in START_UP_CODE and (code[back - 3], code[back]) == (CALL, JUMP)
+
+    @property
+    def blank(self) -> bool:
+        """Whether nothing has been written but the stack, as in PyBoy before a game begins."""
+        return not any(self.ram[: addresses.STACK - addresses.WORK_RAM])
 
     @property
     def text(self) -> Text:

@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from pokemon import play
-from pokemon.desktop.attach import Attachment
 from pokemon.desktop.emulators import load_emulators
 from pokemon.gameboy.cartridge import PRACTICE
 from shared.display import find_program
@@ -118,28 +117,41 @@ def test_attaching_leaves_the_user_s_files_and_emulator_alone(display, python, t
     assert rom.with_suffix(".ss9").read_bytes() == b"precious"
 
 
-@contextmanager
-def stand_in(tmp_path, *arguments):
-    """A process that looks like an emulator with these arguments, for choosing a slot."""
+@needs("xdotool")
+def test_a_held_esc_stops_us_and_leaves_the_user_s_pyboy_open(display, tmp_path):
     rom = shutil.copyfile(PRACTICE, tmp_path / "red.gb")
-    environment = os.environ | {"HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
-    command = (sys.executable, "-c", "print(flush=True); input()", *arguments, rom.name)
-    with running(*command, cwd=tmp_path, env=environment, stdin=subprocess.PIPE) as process:
-        process.stdout.readline()
-        yield lambda name: Attachment(load_emulators()[name], None, psutil.Process(process.pid))
+    script = (
+        "from pokemon.backends import *\n"
+        "with open_console(ConsoleSettings(backend='desktop', attach=True)) as console:\n"
+        "    console.watch(lambda _: None, 10_000)"
+    )
+    quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"SDL_AUDIODRIVER": "dummy"}}
+    with running(sys.executable, "-m", "pyboy", rom, **quiet) as emulator:
+        xdotool("search", "--sync", "--onlyvisible", "--name", "^PyBoy")
+        with playing("-c", script) as process:
+            xdotool("keydown", "Escape")
+            assert "Esc was pressed" in process.stdout.readline()
+            xdotool("sleep", "1.5", "keyup", "Escape")
+            process.wait()
+        with pytest.raises(subprocess.TimeoutExpired):
+            emulator.wait(1)
+    assert not list(tmp_path.glob("*.state"))
 
 
-def test_a_slot_is_unused_only_if_empty_wherever_the_settings_put_it(tmp_path):
-    for name in ("mgba", "states", "flagged", ".vba"):
-        (tmp_path / name).mkdir()
-    (tmp_path / "mgba/config.ini").write_text(f"[ports.qt]\nsavestatePath={tmp_path}/states\n")
-    for name in ("red.ss9", "states/red.ss8", "flagged/red.ss7", ".vba/red9.sgm", "red.gb.state"):
-        (tmp_path / name).touch()
-    with stand_in(tmp_path, "-C", "savestatePath=flagged") as attachment:
-        assert attachment("mgba").unused_slot()[0] == 6
-        assert attachment("vba").unused_slot()[0] == 8
-        with pytest.raises(UserError, match="would overwrite your save state"):
-            attachment("pyboy").unused_slot()
+@needs("VisualBoyAdvance")
+@pytest.mark.real_game("pokemon.gb")
+def test_vba_in_super_game_boy_mode(display, python, tmp_path):
+    settings = "disableStatus=1\\nshowSpeed=1\\nemulatorType=0\\n"
+    (tmp_path / "my.toml").write_text(f'vba.own_files = {{"VisualBoyAdvance.cfg" = "{settings}"}}')
+    script = (
+        "import gzip; from pathlib import Path; from pokemon.backends import *\n"
+        "flags = ConsoleSettings(backend='desktop', emulator='vba', config=Path('my.toml'))\n"
+        "with open_console(flags) as console:\n"
+        "    state, memory = console.slot.save()\n"
+        "print(hex(gzip.decompress(state).index(memory.ram)))"
+    )
+    done = python("-c", script)
+    assert done.stdout.split()[-1:] == ["0xbcba"], done.stderr
 
 
 @needs("VisualBoyAdvance", "xdotool")
@@ -234,7 +246,11 @@ def test_a_config_file_overrides_one_emulator(tmp_path):
     emulators = load_emulators(config)
     qt = emulators["mgba-qt"]
     assert (qt.save_key, qt.keys.a, qt.keys.b, emulators["mgba"].keys.a) == ("f5", "k", "z", "x")
-    for mistake, cause in [("[vba]\nkey.a = 'k'", "did you mean"), ("vba.title = '('", "regular")]:
+    for mistake, cause in [
+        ("[vba]\nkey.a = 'k'", "did you mean"),
+        ("vba.title = '('", "regular"),
+        ("pyboy.keys.a = 'z'", "saves or loads a state"),
+    ]:
         config.write_text(mistake)
         with pytest.raises(UserError, match=cause):
             load_emulators(config)

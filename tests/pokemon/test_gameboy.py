@@ -3,13 +3,15 @@
 import json
 import shutil
 import subprocess
+import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from pokemon import play
 from pokemon.gameboy.bedroom import STAIRS, START, place_in_picture, standing_place
-from pokemon.gameboy.cartridge import PRACTICE, choose_cartridge
+from pokemon.gameboy.cartridge import PRACTICE, choose_cartridge, read_cartridge
 from pokemon.gameboy.console import Button
 from pokemon.gameboy.glyphs import GlyphReader
 from pokemon.gameboy.in_process import InProcessConsole
@@ -113,6 +115,17 @@ def test_the_start_is_cached_and_a_damaged_cache_is_made_again(tmp_path, monkeyp
     assert "will be made again" in capsys.readouterr().out
 
 
+def test_a_cache_that_cannot_be_written_costs_one_opening_a_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("GAME_AGENTS_HOME", str(tmp_path))
+    (tmp_path / "cache").touch()  # Unlike a read-only folder, this stops root too.
+    console = InProcessConsole(choose_cartridge("practice"))
+    begin_in_bedroom(console)
+    first = console.frames
+    begin_in_bedroom(console)
+    assert standing_place(console.look()) == START
+    assert first > 100 > console.frames - first
+
+
 def test_no_place_is_read_during_a_step_or_under_a_text_box(text_box):
     assert standing_place(text_box.look()) is place_in_picture(text_box.picture()) is None
     text_box.press(Button.B)
@@ -185,6 +198,44 @@ def test_a_rom_is_known_by_its_contents(tmp_path, refusal, capfd):
     assert choose_cartridge(str(copy)).name == "the practice cartridge"
     copy.write_bytes(copy.read_bytes()[:-1])
     assert "is not Pokémon Red or Blue" in refusal(play.main, "--backend", "pyboy", "--rom", copy)
+
+
+def test_a_zipped_rom_is_read_and_other_archives_are_named(tmp_path, refusal, mutations):
+    with zipfile.ZipFile(path := tmp_path / "red.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("readme.txt", "x" * 50_000)
+        archive.writestr("Tetris.gb", "another game")
+        archive.write(PRACTICE, "roms/Red (UE).GB")
+    assert read_cartridge(path).data == PRACTICE.read_bytes()
+    for data in [*mutations(path.read_bytes(), 150), *mutations(PRACTICE.read_bytes(), 50)]:
+        path.write_bytes(data)
+        with suppress(UserError):
+            assert read_cartridge(path).data == PRACTICE.read_bytes()
+    path.write_bytes(b"7z\xbc\xaf\x27\x1c" + bytes(99))
+    assert "7z archive" in refusal(play.main, "--backend", "pyboy", "--rom", path)
+    assert "does not exist" in refusal(play.main, "--backend", "pyboy", "--rom", "~red.gb")
+
+
+@pytest.mark.parametrize("stop", [UserError("it was closed"), KeyboardInterrupt()])
+def test_a_stop_while_the_result_is_shown_keeps_that_episode(tmp_path, monkeypatch, stop):
+    def hold(*_):
+        raise stop
+
+    monkeypatch.setattr("shared.window.Window.hold", hold)
+    result, film = tmp_path / "result.json", tmp_path / "walk.gif"
+    flags = [
+        "--backend",
+        "pyboy",
+        "--headless",
+        "--episodes",
+        3,
+        "--json",
+        result,
+        "--record",
+        film,
+    ]
+    begin_in_bedroom(InProcessConsole(choose_cartridge("practice")))
+    assert play.main([*map(str, flags)]) == (2 if isinstance(stop, UserError) else 0)
+    assert [episode["steps"] for episode in json.loads(result.read_text())["episodes"]] == [9]
 
 
 @pytest.mark.needs("sdcc")

@@ -3,9 +3,13 @@
 import contextlib
 import io
 import sys
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+HELD_ESCAPE_SECONDS = 10.0
 
 
 class Rect(NamedTuple):
@@ -33,8 +37,18 @@ class AppWindow:
     area: Rect
 
 
+def await_release(held: Callable[[], bool]) -> None:
+    """Wait for Esc to come up. Given back sooner, its repeats would close the user's emulator."""
+    deadline = time.monotonic() + HELD_ESCAPE_SECONDS
+    while held() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
 class System(ABC):
     """A desktop. Keys go through pyautogui to whichever window has the focus."""
+
+    keeps_escape = False
+    """Whether we are sure that Esc reaches no other program."""
 
     def __init__(self) -> None:
         # pyautogui's optional mouseinfo ends the process where tkinter is missing.
@@ -70,6 +84,10 @@ class System(ABC):
             self.pyautogui.keyUp(name)
         finally:
             self.pyautogui.FAILSAFE = armed
+
+    def title_problem(self) -> str | None:
+        """Why windows' titles are withheld, with the cure, if they are."""
+        return None
 
     def check_capture(self) -> None:  # noqa: B027 - most systems ask for no permission
         """Refuse to go on if the screen may not be captured."""

@@ -7,6 +7,14 @@ from pokemon.desktop.systems.base import AppWindow, Rect, System
 from shared.errors import UserError
 
 ESCAPE = 0x35
+MODIFIERS = {
+    "shift": 1 << 17,
+    "ctrl": 1 << 18,
+    "alt": 1 << 19,
+    "option": 1 << 19,
+    "command": 1 << 20,
+}
+"""Quartz's CGEventFlags."""
 SETTINGS = "allow your terminal under System Settings > Privacy & Security >"
 
 
@@ -15,8 +23,25 @@ class MacOS(System):
 
     def __init__(self) -> None:
         super().__init__()
+        self._flags = 0
         if not Quartz.CGPreflightPostEventAccess():
             raise UserError(f"macOS does not let us press keys; {SETTINGS} Accessibility")
+
+    def title_problem(self) -> str | None:
+        if Quartz.CGPreflightScreenCaptureAccess():
+            return None
+        return f"macOS hides windows' titles from us; {SETTINGS} Screen Recording"
+
+    def set_key(self, name: str, down: bool) -> None:
+        """Each event names its modifiers, since macOS would leave Fn set after an arrow key."""
+        if down:
+            self.pyautogui.failSafeCheck()
+        flag = MODIFIERS.get(name.removesuffix("left").removesuffix("right"), 0)
+        self._flags = self._flags | flag if down else self._flags & ~flag
+        code = self.pyautogui.platformModule.keyboardMapping[name]
+        event = Quartz.CGEventCreateKeyboardEvent(None, code, down)
+        Quartz.CGEventSetFlags(event, self._flags)
+        Quartz.CGEventPost(Quartz.kCGHIDEventTap, event)
 
     def check_capture(self) -> None:
         if not Quartz.CGPreflightScreenCaptureAccess():

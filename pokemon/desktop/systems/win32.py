@@ -1,13 +1,17 @@
-"""Windows, through user32. Written from Microsoft's documentation, and never run."""
+"""Windows, through user32. Written from Microsoft's documentation."""
 
 import ctypes
 from ctypes import byref, wintypes
 from typing import Any
 
-from pokemon.desktop.systems.base import AppWindow, Rect, System
+from pokemon.desktop.systems.base import AppWindow, Rect, System, await_release
 
 VK_ESCAPE = 0x1B
+HOTKEYS = {1: 0, 2: 4}
+"""Our numbers for Esc alone and with Shift, and their modifiers."""
 GW_HWNDNEXT = 2
+GWL_EXSTYLE = -20
+WS_EX_TRANSPARENT, WS_EX_LAYERED, WS_EX_NOACTIVATE = 0x20, 0x8_0000, 0x800_0000
 DWMWA_CLOAKED = 14
 KEYEVENTF_EXTENDEDKEY, KEYEVENTF_KEYUP = 1, 2
 PER_MONITOR_DPI_AWARE = 2
@@ -27,6 +31,9 @@ class Win32(System):
             function.restype = wintypes.HWND
         self._user.GetForegroundWindow.restype = wintypes.HWND
         self.escape_pressed()  # Forget a press from before we began.
+        # A hot key's press goes to no window. Its release still does, so Esc is not offered.
+        for number, modifiers in HOTKEYS.items():
+            self._user.RegisterHotKey(None, number, modifiers, VK_ESCAPE)
 
     def windows(self) -> list[AppWindow]:
         found = []
@@ -55,10 +62,18 @@ class Win32(System):
         flags = KEYEVENTF_EXTENDEDKEY * (name in EXTENDED_KEYS) | KEYEVENTF_KEYUP * (not down)
         self._user.keybd_event(code, self._user.MapVirtualKeyW(code, 0), flags, None)
 
+    def close(self) -> None:
+        await_release(lambda: bool(self._user.GetAsyncKeyState(VK_ESCAPE) & 0x8000))
+        for number in HOTKEYS:
+            self._user.UnregisterHotKey(None, number)
+
     def _describe(self, handle: int) -> AppWindow | None:
         window, cloaked = wintypes.HWND(handle), wintypes.DWORD()
         if not self._user.IsWindowVisible(window) or self._user.IsIconic(window):
             return None
+        style = self._user.GetWindowLongW(window, GWL_EXSTYLE)
+        if style & WS_EX_LAYERED and style & (WS_EX_TRANSPARENT | WS_EX_NOACTIVATE):
+            return None  # An overlay, such as NVIDIA's, spans the screen and hides nothing.
         self._dwm.DwmGetWindowAttribute(window, DWMWA_CLOAKED, byref(cloaked), 4)
         title = ctypes.create_unicode_buffer(256)
         self._user.GetWindowTextW(window, title, len(title))

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,11 @@ from Xlib.display import Display
 from Xlib.error import CatchError, DisplayError, XError
 from Xlib.protocol.event import ClientMessage
 
-from pokemon.desktop.systems.base import AppWindow, Rect, System
+from pokemon.desktop.systems.base import AppWindow, Rect, System, await_release
 from shared.errors import UserError
 
-LOCKS = (0, X.LockMask, X.Mod2Mask, X.LockMask | X.Mod2Mask)
-"""Caps Lock and Num Lock, in every combination."""
+MODIFIERS = [sum(on) for on in product((0, X.ShiftMask), (0, X.LockMask), (0, X.Mod2Mask))]
+"""Shift, which we hold to save a state, Caps Lock and Num Lock, in every combination."""
 FROM_A_PAGER = 2
 """Window managers grant a request for the focus when it comes from this source."""
 
@@ -40,10 +41,11 @@ class X11(System):
         if not self._property(self._root, "_NET_SUPPORTING_WM_CHECK"):
             raise UserError("the display has no window manager; start one, such as openbox")
         self._escape = self._display.keysym_to_keycode(XK.XK_Escape)
-        for locks in LOCKS:
-            mode = X.GrabModeAsync
-            self._root.grab_key(self._escape, locks, False, mode, mode, onerror=CatchError())
+        refused, mode = CatchError(), X.GrabModeAsync
+        for modifiers in MODIFIERS:
+            self._root.grab_key(self._escape, modifiers, False, mode, mode, onerror=refused)
         self._display.sync()
+        self.keeps_escape = not refused.get_error()
 
     def windows(self) -> list[AppWindow]:
         found = []
@@ -72,6 +74,8 @@ class X11(System):
         return any(event.type == X.KeyPress and event.detail == self._escape for event in events)
 
     def close(self) -> None:
+        byte, bit = divmod(self._escape, 8)
+        await_release(lambda: bool(self._display.query_keymap()[byte] >> bit & 1))
         self._display.close()
 
     def _property(self, window: Any, name: str) -> Any:
