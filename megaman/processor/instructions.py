@@ -20,10 +20,10 @@ BPL .  10 | BMI .  30 | BVC .  50 | BVS .  70 | BCC .  90 | BCS .  B0 | BNE .  D
 JMP .  .  .  .  .  4C | JMP() .  .  .  .  .  6C | JSR .  .  .  .  .  20 | RTS 60 | RTI 40
 PHA 48 | PLA 68 | PHP 08 | PLP 28 | INX E8 | INY C8 | DEX CA | DEY 88
 TAX AA | TAY A8 | TXA 8A | TYA 98 | TSX BA | TXS 9A | CLC 18 | SEC 38 | CLV B8
-NOP EA | NOP 58 | NOP 78 | NOP D8 | NOP F8
+NOP EA | CLI 58 | SEI 78 | CLD D8 | SED F8
 """
-"""Each operation's opcode in each of the modes. Masking interrupts and decimal mode do nothing
-here, since only the frame's interrupt is raised and the NES has no decimal arithmetic."""
+"""Each operation's opcode in each of the modes. The interrupt and decimal flags are kept, but
+do nothing: only the frame's interrupt is raised, and the NES has no decimal arithmetic."""
 OPCODES = {
     int(code, 16): (name, mode)
     for name, *codes in map(str.split, _OPCODES.strip().replace("|", "\n").splitlines())

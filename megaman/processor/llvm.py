@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 class Listing:
-    """A function's body. Its one argument, ``%machine``, is a pointer."""
+    """A function's body. Its first argument, ``%machine``, is a pointer."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -35,6 +35,10 @@ class Listing:
     def test(self, left: "Number", relation: str, right: "Number") -> "Value":
         """A truth, for ``fork`` or a select. The relation is LLVM's: eq, ne, slt and so on."""
         return self.value(f"icmp {relation} i64 {left}, {right}")
+
+    def select(self, truth: "Value", then: "Number", other: "Number", kind: str = "i64") -> "Value":
+        """One of two values."""
+        return self.value(f"select i1 {truth}, {kind} {then}, {kind} {other}")
 
     def fork(self, truth: "Value", then: Callable[[], None]) -> None:
         """Add lines that run only if something is true, and that end by leaving."""

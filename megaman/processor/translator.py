@@ -1,4 +1,4 @@
-"""From a 6502 routine to an LLVM function, ``(machine, address) -> the next address``.
+"""From a 6502 routine to an LLVM function, ``(machine, address, depth) -> the next address``.
 
 A subroutine call becomes a native call. If that comes back with any address but the expected one,
 as when the game pops its own stack or waits for the next frame, the caller returns it too.
@@ -11,23 +11,37 @@ from megaman.processor.llvm import Listing, Number, Value
 
 RAM_SIZE, RAM_END, STACK, PAD_PORT, NMI_VECTOR = 0x800, 0x2000, 0x100, 0x4016, 0xFFFA
 BANKS = 8
+READY = 0x80
+"""What every port but the pad's reads as: the picture unit is always ready."""
 WAITING = -1
 """The next address, once the frame is over."""
 LONGEST_FRAME = 100_000
-"""Turns of loops, after which a game that hangs is left as it is."""
+"""Calls and turns of loops, after which a game that hangs is left as it is."""
+DEEPEST_CALL = 64
+"""The 6502's stack wraps round and ours does not, so past this depth the native calls unwind."""
+INTERRUPT, DECIMAL = 0x04, 0x08
 
 REGISTERS = ("a", "x", "y", "s", "carry", "nonzero", "sign", "overflow", "bank", "pad", "unread")
 MACHINE = np.dtype(
     [("ram", "u1", RAM_SIZE), ("pc", "i8"), ("patience", "i8"), ("nowhere", "u1")]
-    + [(name, "u1") for name in REGISTERS],
+    + [(name, "u1") for name in (*REGISTERS, "modes")],
     align=True,
 )
 """All the state that there is, so a copy is a save state. ``nonzero`` and ``sign`` hold the byte
-that their flag describes. ``pad`` has A, B, select, start, up, down, left and right, from bit 0."""
+that their flag describes, and ``modes`` the interrupt and decimal flags. ``pad`` has A, B, select,
+start, up, down, left and right, from bit 0."""
 OFFSETS = {name: int(field[1]) for name, field in (MACHINE.fields or {}).items()}
 
 CONDITIONS = {"PL": "sign", "MI": "sign", "VC": "overflow", "VS": "overflow"}
 CONDITIONS |= {"CC": "carry", "CS": "carry", "EQ": "nonzero", "NE": "nonzero"}
+
+
+def _roams(instruction: Instruction) -> bool:
+    """Whether it takes running an instruction to tell which of RAM, ports and ROM it reaches."""
+    _, mode, operand, _ = instruction
+    reach = 0xFF if mode.startswith("at,") else 0
+    edges = (RAM_END, ROM_START, 1 << 16)
+    return mode.startswith("(") or any(operand < edge <= operand + reach for edge in edges)
 
 
 class Translator(Listing):
@@ -40,21 +54,25 @@ class Translator(Listing):
             f"inttoptr (i64 {each.ctypes.data} to ptr)" for each in (rom, table)
         )
         self.instructions: dict[int, Instruction] = {}
+        self.depth = Value(self, "%depth")
 
     def frame(self) -> None:
         """Raise the frame's interrupt, and run until the game waits for the next."""
         self.add(f"store i64 {LONGEST_FRAME}, ptr {self._field('patience')}")
         pc = self.value(f"load i64, ptr {self._field('pc')}")
         self._push(pc >> 8, pc, self._status())
+        self._put(self._get("modes") | INTERRUPT, "modes")
         low, high = (self.load(self._rom(NMI_VECTOR + byte)) for byte in (0, 1))
         self.add(f"store i64 {high << 8 | low}, ptr {self._field('pc')}\nbr label %on\non:")
-        following = self._call(self.value(f"load i64, ptr {self._field('pc')}"))
+        following = self._call(self.value(f"load i64, ptr {self._field('pc')}") & 0xFFFF)
         self.fork(self.test(following, "eq", WAITING), lambda: self.add("ret i64 0"))
         self.add(f"store i64 {following}, ptr {self._field('pc')}\nbr label %on")
 
     def routine(self, entry: int, instructions: dict[int, Instruction]) -> None:
         """Translate instructions, by address."""
         self.instructions = instructions
+        self._spend_patience(entry)
+        self.fork(self.test(self.depth, "sgt", DEEPEST_CALL), lambda: self.add(f"ret i64 {entry}"))
         # A save state may stop between a wait's load and its branch, with the old byte loaded.
         self._go(instructions[entry].operand if self._waits(entry) else entry)
         for address, instruction in sorted(instructions.items()):
@@ -153,6 +171,9 @@ class Translator(Listing):
                 self._set_status(self._pull())
             case "CLC" | "SEC" | "CLV":
                 put(int(name == "SEC"), "overflow" if name == "CLV" else "carry")
+            case "CLI" | "SEI" | "CLD" | "SED":
+                flag = INTERRUPT if last == "i" else DECIMAL
+                put(get("modes") | flag if name[0] == "S" else get("modes") & ~flag, "modes")
 
     def _read(self, instruction: Instruction) -> Value:
         _, mode, operand, _ = instruction
@@ -164,13 +185,14 @@ class Translator(Listing):
             first = Value(self, "1") ^ (self._get(mode[-1]) & 1 if "," in mode else 0)
             self._put((unread := self._get("unread")) >> first, "unread")
             return unread & first
-        if RAM_END <= operand < ROM_START:
-            return Value(self, "128")  # The picture unit is always ready.
         address = self._address(instruction)
-        if mode.startswith("("):
+        if _roams(instruction):
             in_rom = self.test(address, "sge", ROM_START)
-            rom, ram = self._rom(address), self._ram(address)
-            return self.load(self.value(f"select i1 {in_rom}, ptr {rom}, ptr {ram}"))
+            byte = self.load(self.select(in_rom, self._rom(address), self._ram(address), "ptr"))
+            in_ports = self.test(Value(self, str(address)) - RAM_END, "ult", ROM_START - RAM_END)
+            return self.select(in_ports, READY, byte)
+        if RAM_END <= operand < ROM_START:
+            return Value(self, str(READY))
         return self.load(self._rom(address) if operand >= ROM_START else self._ram(address))
 
     def _write(self, instruction: Instruction, value: Value) -> None:
@@ -179,12 +201,16 @@ class Translator(Listing):
             self._put(value, "a")
         elif operand == PAD_PORT:
             self._put(self._get("pad"), "unread")
+        elif _roams(instruction):
+            address = self._address(instruction)
+            in_ram, in_rom = (
+                self.test(address, "slt", RAM_END),
+                self.test(address, "sge", ROM_START),
+            )
+            beyond = self.select(in_rom, self._field("bank"), self._field("nowhere"), "ptr")
+            self.store(self.select(in_ram, self._ram(address), beyond, "ptr"), value)
         elif operand >= ROM_START:
-            self._put(value & BANKS - 1, "bank")
-        elif mode.startswith("("):
-            in_ram = self.test(address := self._address(instruction), "slt", RAM_END)
-            ram, nowhere = self._ram(address), self._field("nowhere")
-            self.store(self.value(f"select i1 {in_ram}, ptr {ram}, ptr {nowhere}"), value)
+            self._put(value, "bank")
         elif operand < RAM_END:
             self.store(self._ram(self._address(instruction)), value)
 
@@ -203,7 +229,7 @@ class Translator(Listing):
 
     def _bank(self, address: Number) -> Value:
         fixed = self.test(address, "sge", FIXED_START)
-        return self.value(f"select i1 {fixed}, i64 {BANKS - 1}, i64 {self._get('bank')}")
+        return self.select(fixed, BANKS - 1, self._get("bank") & BANKS - 1)
 
     def _rom(self, address: Number) -> Value:
         return self.pointer(self.rom, self._bank(address) << 14 | address & BANK - 1)
@@ -230,18 +256,18 @@ class Translator(Listing):
     def _status(self) -> Value:
         zero = self._get("nonzero") - 1 >> 8 & 2
         upper = self._get("sign") & 0x80 | self._get("overflow") >> 1 & 0x40
-        return upper | 0x24 | zero | self._get("carry")
+        return upper | 0x20 | self._get("modes") & (INTERRUPT | DECIMAL) | zero | self._get("carry")
 
     def _set_status(self, status: Value) -> None:
         self._put(status & 1, "carry")
         self._put(status & 2 ^ 2, "nonzero")
         self._put(status << 1, "overflow")
-        self._put(status, "sign")
+        self._put(status, "sign", "modes")
 
     def _call(self, address: Number) -> Value:
         slot = self.pointer(self.table, self._bank(address) << 16 | address, "ptr")
         function = self.value(f"load ptr, ptr {slot}")
-        return self.value(f"call i64 {function}(ptr %machine, i64 {address})")
+        return self.value(f"call i64 {function}(ptr %machine, i64 {address}, i64 {self.depth + 1})")
 
     def _go(self, address: int) -> None:
         near = address in self.instructions
@@ -249,10 +275,13 @@ class Translator(Listing):
 
     def _jump(self, address: int, target: int) -> None:
         if target <= address:
-            patience = self.value(f"load i64, ptr {self._field('patience')}") - 1
-            self.add(f"store i64 {patience}, ptr {self._field('patience')}")
-            self.fork(self.test(patience, "slt", 0), lambda: self._wait(target))
+            self._spend_patience(target)
         self._go(target)
+
+    def _spend_patience(self, address: int) -> None:
+        patience = self.value(f"load i64, ptr {self._field('patience')}") - 1
+        self.add(f"store i64 {patience}, ptr {self._field('patience')}")
+        self.fork(self.test(patience, "slt", 0), lambda: self._wait(address))
 
     def _wait(self, address: int) -> None:
         self.add(f"store i64 {address}, ptr {self._field('pc')}\nret i64 {WAITING}")

@@ -2,40 +2,48 @@
 
 from collections.abc import Callable
 
-import numba
 import numpy as np
 
 from megaman.console import buttons, memory
 from megaman.env import LONGEST_BLINK, STICKINESS
 from megaman.scene.scenes import HEIGHT, WIDTH, Atlas, read_scene
 from megaman.stage.tiles import TILE
+from shared.jit import jit
 
-Run = Callable[[int, int], int]
+Run = Callable[[int, int, int], int]
 """A ``Processor``'s ``frame``."""
 
 LONGEST_WAITING = 400
 """Steps."""
+FIRST_PROBE, PROBES_END = memory.PROBES.start, memory.PROBES.stop
 STRANGE_LOOK = 255
 """Neither game has it."""
 SLIP, MISS = 0.15, 0.02
 """The chances of a position that is a pixel out, and of a thing unseen or unrecognised."""
 
 
-@numba.njit(cache=True)
+@jit()
 def _frame(machine: np.void, run: Run, mask: int, chance: np.random.Generator) -> None:
     # The game stirs its random number with how many sprites it drew, and here it draws none.
     machine["ram"][memory.RANDOM] ^= chance.integers(0, 64) * 4
     machine["pad"] = mask & 0xFC | (2 if mask & buttons.B else 0) | (1 if mask & buttons.A else 0)
-    run(machine["ram"].ctypes.data, 0)
+    run(machine["ram"].ctypes.data, 0, 0)
 
 
-@numba.njit(cache=True)
+@jit()
+def _dead(ram: np.ndarray) -> bool:
+    """As ``GameState.dead``."""
+    on_spike = memory.SPIKE_PROBE in ram[FIRST_PROBE:PROBES_END]
+    return on_spike or ram[memory.Y] == memory.ABSENT or ram[memory.HEALTH] == 0
+
+
+@jit()
 def _slip(value: int, limit: int, chance: np.random.Generator) -> int:
     luck = chance.random()
     return min(max(value + (luck < SLIP / 2) - (luck > 1 - SLIP / 2), 0), limit - 1)
 
 
-@numba.njit(cache=True)
+@jit()
 def _blur(scene: np.void, chance: np.random.Generator) -> None:
     """Make the mistakes that eyes make, so that the brain learns to bear them."""
     scene["x"] = _slip(scene["x"], WIDTH, chance)
@@ -52,7 +60,7 @@ def _blur(scene: np.void, chance: np.random.Generator) -> None:
     scene["count"] = kept
 
 
-@numba.njit(cache=True)
+@jit()
 def advance(
     machines: np.ndarray,
     scenes: np.ndarray,
@@ -83,7 +91,7 @@ def advance(
                 waiting = (
                     ram[memory.TRANSITION] or 0 < ram[memory.BOSS_STATE] < memory.BOSS_FIGHTING
                 )
-                dead = ram[memory.Y] == memory.ABSENT or not ram[memory.HEALTH]
+                dead = _dead(ram)
                 hidden = 1 <= ram[memory.INVINCIBLE] % 4 <= 2
                 if frame >= frames - 1 and (dead or waiting or not hidden):
                     break

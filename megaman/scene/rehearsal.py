@@ -12,7 +12,7 @@ import numpy as np
 from megaman.console import memory
 from megaman.console.cartridge import Cartridge
 from megaman.console.starts import stage_start
-from megaman.env import AXES, GOALS
+from megaman.env import ACTIONS, AXES, GOALS
 from megaman.frames import STACK
 from megaman.processor.machine import from_snapshot, shared_processor
 from megaman.processor.translator import MACHINE
@@ -39,6 +39,7 @@ SEAT = np.dtype(
 NOTE_EVERY, NOTES = 8, 6
 """Steps between the copies of a seat that a retry can go back to, and how many are kept."""
 TROUBLES_A_SEAT = 8
+WARM_UP_STEPS = 100
 PATIENCE = (15, 60)
 """Steps without progress before the guide hints, for a new brain and for a grown one."""
 SURE_AFTER = 30
@@ -48,6 +49,7 @@ CARE = (0.25, 1.0)
 FEARS = {"health": 1, "spike": 4, "death": 4}
 """How many growing periods a term takes to reach its full size. A new brain that feared every hit
 would hide. A hard jump gets no practice once failing it costs more than dawdling before it."""
+FULLY_GROWN = max(FEARS.values())
 
 
 class Rehearsal:
@@ -57,7 +59,7 @@ class Rehearsal:
         stage = cartridge.stage(settings.stage)
         self.settings, self.lesson = settings, Lesson(GOALS[settings.task])
         self.distances = distance_map(cartridge, stage.name)
-        self.run = shared_processor(cartridge.program, cartridge.tables.show).frame
+        self.processor = shared_processor(cartridge.program, cartridge.tables.show)
         self.atlas = read_atlas(cartridge, self.distances.collision)
         route = training_starts(cartridge, stage, settings.route)
         starts = route[-1:] if settings.task == "boss" else [stage_start(cartridge, stage), *route]
@@ -87,6 +89,15 @@ class Rehearsal:
             care = float(np.interp(grown, (0, periods), CARE))
             setattr(self.rewards, term, care * getattr(self.settings.rewards, term))
 
+    def compile(self) -> None:
+        """Play a little from copies of every start, which translates nearly all of the game."""
+        seats, generator = self.seats.copy(), np.random.default_rng(0)
+        for first in range(0, len(self.starts), len(seats)):
+            seats[:] = self.starts.take(first + np.arange(len(seats)), mode="wrap")
+            for _ in range(WARM_UP_STEPS):
+                actions = generator.integers(ACTIONS.nvec, size=(len(seats), len(AXES)))
+                self._advance(seats, actions, generator)
+
     def reset(self) -> np.ndarray:
         """Begin every episode. Returns the percepts."""
         self.troubles[:] = self.generator.choice(self.starts, self.troubles.shape)
@@ -96,14 +107,11 @@ class Rehearsal:
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, Any]]:
         """Percepts, rewards, and the last info of each episode that ends. A new one follows it."""
-        seats, episodes = self.seats, self.settings.episodes
+        seats = self.seats
         if self.steps % NOTE_EVERY == 0:
             self.notes[:, self.steps // NOTE_EVERY % NOTES] = seats
         self.steps += 1
-        seats["actions"] = np.concatenate([seats["actions"][:, 1:], actions[:, None]], axis=1)
-        masks = sum(np.take(axis, choices) for axis, choices in zip(AXES, actions.T, strict=True))
-        given = (episodes.frame_skip, episodes.perturb, self.run, self.atlas, self.generator)
-        advance(seats["machine"], seats["scenes"], seats["held"], masks, *given)
+        self._advance(seats, actions, self.generator)
 
         rewards, infos = np.zeros(len(seats), np.float32), {}
         for index, ram in enumerate(seats["machine"]["ram"]):
@@ -153,6 +161,14 @@ class Rehearsal:
             self.totals[index] = dict.fromkeys(TERMS, 0.0) | state["totals"]
             self.steps, self.grown = int(state["steps"]), float(state["grown"])
         return self._percepts(range(len(self.seats)))
+
+    def _advance(self, seats: np.ndarray, actions: np.ndarray, chance: np.random.Generator) -> None:
+        episodes = self.settings.episodes
+        seats["actions"] = np.concatenate([seats["actions"][:, 1:], actions[:, None]], axis=1)
+        masks = np.sum([*map(np.take, AXES, actions.T)], axis=0)
+        given = (episodes.frame_skip, episodes.perturb, self.processor.frame, self.atlas, chance)
+        advance(seats["machine"], seats["scenes"], seats["held"], masks, *given)
+        self.processor.check()
 
     def _begin(self, index: int) -> None:
         drills, chance = self.settings.drills, self.generator
