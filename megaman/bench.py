@@ -2,15 +2,17 @@
 
 import time
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from megaman.console.cartridge import Cartridge, find_cartridge
 from megaman.game import GAME
 from megaman.settings import MegaManSettings, preset
 from shared.benchmarks import PeakMemory
 from shared.errors import Arguments, program, say
-from shared.settings import Count, parse_flags
+from shared.settings import parse_flags
 
 ROUNDS = 10
 UPDATES = 4
@@ -22,10 +24,10 @@ class BenchSettings:
 
     rom: str | None = None
     """A path, or "practice". By default megaman.nes in the data folder, if it is there."""
-    steps: Count = 300
-    """Environment steps in each of ten rounds."""
-    rollout: Count | None = None
-    """Shorten each preset's rollout to this many steps an environment, for a quick look."""
+    steps: Annotated[int, Meta(ge=1, le=100_000)] = 300
+    """Environment steps in each of ten rounds, up to 100,000."""
+    rollout: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    """Steps an environment in each preset's rollout, up to 1,024. A few give a quick look."""
 
 
 def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
@@ -69,7 +71,7 @@ def default_rate(cartridge: Cartridge, settings: MegaManSettings) -> float:
         learner = Learner(settings, crew, "cpu")
         for _ in range(2):
             began = time.process_time()
-            steps = sum(taken for _ in range(UPDATES) for taken, _ in learner.update(0))
+            steps = sum(taken for _ in range(UPDATES) for taken, _ in learner.update(0, 0))
         return steps / (time.process_time() - began)
 
 

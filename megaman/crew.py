@@ -1,6 +1,7 @@
 """Objects that do the emulating: one in this process, or one in each worker process."""
 
 import operator
+import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, Self
@@ -24,9 +25,12 @@ class Crew:
         try:
             for worker, arguments in zip(self._workers, each, strict=True):
                 worker.send((method, arguments))
-            return [worker.receive() for worker in self._workers]
+            answers = [worker.receive() for worker in self._workers]
         except WorkerLost as lost:
             raise UserError(f"{lost}; go on from the last checkpoint with --resume") from None
+        if errors := [answer for answer in answers if isinstance(answer, Exception)]:
+            raise errors[0]
+        return answers
 
     def close(self) -> None:
         """End the workers."""
@@ -41,7 +45,13 @@ class Crew:
 
 
 def _serve(connection: Connection, make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
-    member = make(*arguments)
+    member = None
     while True:
         method, given = connection.recv()
-        connection.send(operator.attrgetter(method)(member)(*given))
+        try:
+            member = member or make(*arguments)
+            answer = operator.attrgetter(method)(member)(*given)
+        except Exception as error:  # The caller reports it, as it would with no workers.
+            error.add_note("".join(traceback.format_tb(error.__traceback__)))
+            answer = error
+        connection.send(answer)

@@ -1,7 +1,7 @@
 """The Gymnasium environment: three grey frames in, three button choices out."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import gymnasium
@@ -10,7 +10,7 @@ import numpy as np
 from megaman.console import buttons, memory
 from megaman.console.buttons import DOWN, LEFT, RIGHT, UP, A, B
 from megaman.console.cartridge import Cartridge, Stage, find_cartridge
-from megaman.console.emulator import PICTURE_SHAPE, Console
+from megaman.console.emulator import PICTURE_SHAPE, Console, release_emulator
 from megaman.console.memory import GameState
 from megaman.console.starts import Start, stage_start
 from megaman.frames import SIDE, STACK, shrink
@@ -19,6 +19,7 @@ from megaman.route.routes import training_starts
 from megaman.settings import Episodes, MegaManSettings, Rewards
 from megaman.stage.distance import distance_map
 from shared.checkpoints import Tree
+from shared.settings import override
 
 AXES = ((0, B), (0, LEFT, RIGHT, UP, DOWN), (0, A))
 """The buttons of each choice on the three axes: shoot, direction, jump."""
@@ -40,6 +41,8 @@ Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
 def action_buttons(action: Sequence[int] | np.ndarray) -> int:
     """The button mask of an action."""
+    if any(choice not in range(len(axis)) for axis, choice in zip(AXES, action, strict=True)):
+        raise ValueError(f"the action {action} is not in {ACTIONS}")
     return sum(axis[choice] for axis, choice in zip(AXES, action, strict=True))
 
 
@@ -59,6 +62,8 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         render_mode: str | None = None,
     ) -> None:
         """``route`` holds the starts along a route, the last of which is the fight's."""
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise ValueError(f"unknown render_mode {render_mode!r}; choose rgb_array")
         self.observation_space = gymnasium.spaces.Box(0, 255, OBSERVATIONS.shape, np.uint8)
         self.action_space = gymnasium.spaces.MultiDiscrete(ACTIONS.nvec)
         self.lesson, self.rewards, self.episodes = lesson, rewards, episodes
@@ -81,6 +86,8 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         ``options={"start": Start(...)}`` begins it at that state. With ``{"power_on": True}`` the
         start is reached by playing its buttons, and no state is loaded.
         """
+        if unknown := set(options or ()) - {"start", "power_on"}:
+            raise ValueError(f"unknown reset option {unknown.pop()!r}; choose start or power_on")
         super().reset(seed=seed)
         start, longest_wait, self._from_route = self.start, LONGEST_WAIT, False
         if options and "start" in options:
@@ -148,7 +155,11 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def render(self) -> Any:
         """The console's last picture."""
-        return self.picture if self.render_mode else None
+        return self.picture.copy() if self.render_mode else None
+
+    def close(self) -> None:
+        """Give stable-retro's one emulator back. Our other environments take it when they step."""
+        release_emulator()
 
     def state(self) -> Tree:
         """The episode under way, for a checkpoint."""
@@ -221,14 +232,26 @@ def make(
     rom: str | None = "practice",
     stage: str | None = None,
     *,
-    rewards: Rewards | None = None,
+    rewards: Rewards | Mapping[str, float] | None = None,
     enemies_from: int = 0,
     perturb: bool = True,
     render_mode: str | None = None,
 ) -> MegaManEnv:
-    """What ``gymnasium.make`` calls. ``rom=None`` takes the real game from the data folder."""
+    """What ``gymnasium.make`` calls. ``rom=None`` takes the real game from the data folder.
+
+    ``rewards`` changes the terms that it names.
+    """
+    if task not in GOALS:
+        raise ValueError(f"unknown task {task!r}; choose stage or boss")
+    if not isinstance(rewards, Rewards):
+        terms = {name: float(value) for name, value in (rewards or {}).items()}
+        rewards = override(Rewards(), terms, "rewards")
     cartridge = find_cartridge(rom)
     chosen = cartridge.stage(stage)
     route = training_starts(cartridge, chosen, None) if task == "boss" else []
     lesson, episodes = Lesson(GOALS[task], enemies_from), Episodes(perturb=perturb, route_starts=0)
-    return MegaManEnv(cartridge, chosen, lesson, rewards or Rewards(), episodes, route, render_mode)
+    return MegaManEnv(cartridge, chosen, lesson, rewards, episodes, route, render_mode)
+
+
+# From this, Gymnasium knows to add the "human" and "rgb_array_list" modes.
+make.metadata = MegaManEnv.metadata  # type: ignore[attr-defined]

@@ -1,13 +1,14 @@
 """From the console's picture to the smaller frames that a policy sees."""
 
-import numba
 import numpy as np
+
+from shared.jit import jit
 
 SIDE = 84
 STACK = 3
 
 
-@numba.njit(cache=True)
+@jit()
 def shrink(picture: np.ndarray) -> np.ndarray:
     """Each grey pixel is the mean brightness of its part of an RGB picture, so no shot is lost."""
     height, width, _ = picture.shape
@@ -29,7 +30,7 @@ def shrink(picture: np.ndarray) -> np.ndarray:
     return small
 
 
-@numba.njit(cache=True)
+@jit()
 def halve(picture: np.ndarray) -> np.ndarray:
     """Each colour pixel is the mean of four."""
     height, width, colours = picture.shape

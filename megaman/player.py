@@ -1,6 +1,7 @@
 """Playing episodes: which cartridge and model, the live view, and the result."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +14,18 @@ from megaman.env import GOALS, MegaManEnv, build
 from megaman.policies import Human, ModelPolicy, Policy, RandomPolicy, Replay, ScenePolicy
 from megaman.rewards import Ending, Lesson
 from megaman.route.routes import load_route, training_route
-from megaman.settings import MODELS, Episodes, MegaManPlaySettings, MegaManSettings
+from megaman.settings import A_DAY, MODELS, Episodes, MegaManPlaySettings, MegaManSettings
 from megaman.stage.drawing import draw_episodes
-from shared.errors import UserError, say
+from shared.errors import UserError, fail_later, say
 from shared.evaluation import Episode, play_episodes, report
+from shared.files import check_output
 from shared.runs import Run
 from shared.settings import stored_settings
+from shared.signals import defer_signals
 from shared.view import View
 from shared.window import RESULT_SECONDS, Window
 
-A_DAY = 24 * 60 * 60
+MOVIES_CHECKED_FIRST = 100
 RESULTS = {
     Ending.NO_HEALTH: "Out of health",
     Ending.LIFE_LOST: "Fell into a pit",
@@ -36,14 +39,19 @@ RESULTS = {
 
 def play(flags: MegaManPlaySettings) -> None:
     """Play what the flags ask for, and report it."""
-    if flags.movie and flags.movie.suffix != ".bk2":
-        raise UserError(f"cannot write a movie to {flags.movie}; end the name in .bk2")
+    if flags.map:
+        check_output(flags.map, ".png", ".svg", ".pdf")
+    if flags.movie:
+        for number in range(MOVIES_CHECKED_FIRST)[: None if flags.loop else flags.episodes]:
+            check_output(movie_path(flags.movie, number), ".bk2")
     if flags.policy == "human" and flags.headless:
         raise UserError("--policy human needs the window for its keys; drop --headless")
     cartridge, settings, run = choose_model(flags)
     stage = cartridge.stage(settings.stage)
     exact = settings.task == "route" and flags.policy in ("model", "replay")
     name = "replay" if exact else flags.policy
+    if flags.greedy and name not in ("model", "blind"):
+        raise UserError(f"--greedy has no effect on {name} play; drop it")
 
     # Every model is judged by the same limits, whatever it was trained under.
     perturb = flags.perturb and not exact and name != "human"
@@ -70,16 +78,27 @@ def play(flags: MegaManPlaySettings) -> None:
     else:
         raise UserError("--policy blind needs a trained policy; give --task boss or --model DIR")
 
+    def keep_movie(number: int) -> None:
+        try:
+            if flags.movie and env.console.presses:
+                path = movie_path(flags.movie, number)
+                if number >= MOVIES_CHECKED_FIRST:
+                    check_output(path)
+                write_movie(path, cartridge, env.console.presses)
+        except UserError as error:
+            fail_later(error)
+
     def play_one(seed: int) -> Episode:
+        defer_signals(False)
         steps, referee = policy.play(env, seed), env.referee
+        defer_signals(True)  # The episode is finished, and has yet to be counted.
+        keep_movie(seed - flags.seed)
         window.hold(RESULTS[referee.ending] if referee.ending else "The replay ends here")
         if window.recorder:  # Silence for as long, or the next episode's sound would come early.
             samples, rate = env.console.sound()
             window.recorder.add_sound(
                 np.zeros((round(RESULT_SECONDS * rate), 2), samples.dtype), rate
             )
-        if flags.movie:
-            write_movie(movie_path(flags.movie, seed - flags.seed), cartridge, env.console.presses)
         details = {
             "ending": referee.ending or "replay_ended",
             "reached_boss": referee.outcome()["reached_boss"],
@@ -95,8 +114,8 @@ def play(flags: MegaManPlaySettings) -> None:
         if window.watched:
             env.console.on_frame = lambda mask: show(window, env, policy, mask)
         played = play_episodes(flags, play_one)
-    if flags.map:
-        draw_episodes(env.distances.collision, f"{stage.title}: {name}", played, flags.map)
+    if not played:
+        keep_movie(0)  # As far as it got.
     if name == "replay":
         say("This is a replay of buttons that a search found, not a policy.")
     elif isinstance(policy, ModelPolicy) and len(policy.networks) > 1:
@@ -109,8 +128,12 @@ def play(flags: MegaManPlaySettings) -> None:
         backend=flags.backend,
         policy=name,
         ran_on=f"{cartridge.title} ({stage.title})",
+        run=run if exact or name in ("model", "blind") else None,
+        score_range=(0, 1),
         extra={"stage": stage.name, "perturbed": perturb},
     )
+    if flags.map and played:
+        draw_episodes(env.distances.collision, f"{stage.title}: {name}", played, flags.map)
 
 
 def choose_model(flags: MegaManPlaySettings) -> tuple[Cartridge, MegaManSettings, Run | None]:
@@ -121,7 +144,7 @@ def choose_model(flags: MegaManPlaySettings) -> tuple[Cartridge, MegaManSettings
         if rom is None and run.config.get("game_file_checksum") != REAL_SHA1:
             rom = "practice"
         elif rom is None and not real_path().exists():
-            if not (trained.rom and Path(trained.rom).expanduser().is_file()):
+            if not (trained.rom and os.path.isfile(os.path.expanduser(trained.rom))):
                 raise UserError(f"{flags.model} plays the real game; {how_to_add()}")
             rom = trained.rom
         cartridge, task = find_cartridge(rom), flags.task or trained.task

@@ -75,6 +75,8 @@ class ModelPolicy(Policy):
         self.network, self.greedy, self.blind = network, greedy, blind
         with run.reading():
             stored = run.load_model()["networks"]
+            if not stored or not set(stored) <= {"stage", "boss"}:
+                raise ValueError("its networks are not a stage's or a boss's")
             self.networks: dict[str, Any] = {
                 name: network.rebuild(learning, weights) for name, weights in stored.items()
             }

@@ -179,9 +179,8 @@ class Referee:
 
     def _ending(self, state: GameState, in_boss_room: bool) -> Ending | None:
         goal, before, progress = self.lesson.goal, self.state, self.progress
-        fell = (
-            state.screen < before.screen and self.distances.collision.exits[state.screen] == Exit.UP
-        )
+        exits = self.distances.collision.exits
+        fell = state.screen < min(before.screen, len(exits)) and exits[state.screen] == Exit.UP
         endings = {
             Ending.SPIKE: state.on_spike,
             Ending.NO_HEALTH: state.health == 0,

@@ -3,9 +3,12 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from megaman.console.cartridge import StageName, real_path
+from shared.errors import UserError
 from shared.settings import (
     Count,
     NonNegative,
@@ -14,11 +17,18 @@ from shared.settings import (
     Share,
     TrainSettings,
     Whole,
+    flatten,
+    to_table,
 )
 
 MODELS = Path(__file__).parent / "models"
 
 Task = Literal["stage", "boss", "route"]
+
+A_DAY = 24 * 60 * 60
+Seconds = Annotated[float, Meta(gt=0, le=A_DAY)]
+Rate = Annotated[float, Meta(gt=0, le=1e30)]
+Cost = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 @dataclass
@@ -55,12 +65,12 @@ class Rewards:
 class Episodes:
     """How the environment cuts play into steps and episodes."""
 
-    frame_skip: Count = 4
-    """Frames for which each action is held."""
-    stall_seconds: Positive = 60.0
+    frame_skip: Annotated[int, Meta(ge=1, le=60)] = 4
+    """Frames for which each action is held, up to 60."""
+    stall_seconds: Seconds = 60.0
     """Truncate after this long without coming closer than ever, except in the fight."""
-    limit_seconds: Positive = 360.0
-    """Truncate after this long."""
+    limit_seconds: Seconds = 360.0
+    """Truncate after this long, up to a day."""
     perturb: bool = True
     """Train with a random wait at the start, and with sticky actions."""
     route_starts: Share = 0.5
@@ -74,22 +84,23 @@ class Learning:
     network: Literal["scene", "small", "nature"] = "scene"
     """scene is eyes and a brain, trained apart. The others learn from grey frames by PPO alone:
     small is one two-layer CNN, and nature is a NatureCNN each for actor and critic."""
-    channels: Count = 16
-    """Of the first layer of the eyes, or of the small network. Later ones have more."""
-    hidden: Count = 256
-    """The width of the brain, or of the small network's last layer."""
-    environments: Count = 256
-    """Shared out among the workers."""
-    rollout: Count = 32
-    """Steps in each environment between updates."""
-    batch: Count = 512
-    """Steps in each gradient step."""
-    epochs: Count = 2
-    """Passes over each rollout."""
-    rate: Positive = 1e-3
+    channels: Annotated[int, Meta(ge=1, le=128)] = 16
+    """Of the first layer of the eyes, or of the small network, up to 128. Later ones have more."""
+    hidden: Annotated[int, Meta(ge=1, le=2048)] = 256
+    """The width of the brain, or of the small network's last layer, up to 2,048."""
+    environments: Annotated[int, Meta(ge=1, le=16_384)] = 256
+    """Shared out among the workers. Up to 16,384."""
+    rollout: Annotated[int, Meta(ge=1, le=65_536)] = 32
+    """Steps in each environment between updates, up to 65,536."""
+    batch: Annotated[int, Meta(ge=1, le=65_536)] = 512
+    """Steps in each gradient step, up to 65,536."""
+    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
+    """Passes over each rollout, up to 1,000."""
+    rate: Rate = 1e-3
     """Adam's learning rate."""
-    anneal_steps: Whole = 0
-    """The rates and the entropy bonus fall to a fiftieth over this many steps. 0 keeps them."""
+    anneal_steps: Whole | None = None
+    """The rates, the entropy bonus and the guidance fall to a fiftieth over this many steps. By
+    default that is the whole run, to --steps or --minutes. 0 keeps them."""
     gamma: Share = 0.98
     """The discount."""
     gae: Share = 0.9
@@ -101,38 +112,38 @@ class Learning:
     evaluate_every: Count = 250_000
     """For small and nature: steps between the evaluations that choose the best model and drive
     the curriculum."""
-    evaluation_episodes: Count = 1
-    """Episodes in each of those."""
+    evaluation_episodes: Annotated[int, Meta(ge=1, le=1000)] = 1
+    """Episodes in each of those, up to 1,000."""
 
 
 @dataclass
 class Drills:
     """The short episodes, begun part way along, in which the brain spends most of its training."""
 
-    seconds: Positive = 20.0
+    seconds: Seconds = 20.0
     """How long one lasts. It stalls after half as long."""
     retries: Share = 0.5
     """The share that begin a little before an earlier episode was hurt, died or stalled."""
     fights: Share = 0.05
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
     guidance: NonNegative = 10.0
-    """How many times the entropy bonus a script's hints weigh, where the brain is stuck."""
-    growing_steps: Count = 3_000_000
+    """The weight, in hundredths, of the loss for ignoring a script's hints where it is stuck."""
+    growing_steps: Count | None = None
     """Over this many steps, lost health comes to cost in full, and the hints come later. Deaths
-    take four times as many."""
+    take four times as many. By default it is a quarter of the run, and no time after --init."""
 
 
 @dataclass
 class Seeing:
     """How the eyes learn, from stable-retro's pictures."""
 
-    consoles: Count = 64
-    """Shared out among the workers."""
-    rollout: Count = 1
-    """Steps on each console, after each update of the brain."""
-    batch: Count = 16
-    """Frames in each gradient step."""
-    rate: Positive = 3e-3
+    consoles: Annotated[int, Meta(ge=1, le=4096)] = 64
+    """Shared out among the workers. Up to 4,096."""
+    rollout: Annotated[int, Meta(ge=1, le=1024)] = 1
+    """Steps on each console after each update of the brain, up to 1,024."""
+    batch: Annotated[int, Meta(ge=1, le=4096)] = 16
+    """Frames in each gradient step, up to 4,096."""
+    rate: Rate = 3e-3
     """Adam's learning rate."""
 
 
@@ -154,9 +165,9 @@ class Phases:
 class Costs:
     """What makes a state unpromising, in frames."""
 
-    health: NonNegative
+    health: Cost
     """The first point of health lost. Later ones cost more."""
-    retry: Positive
+    retry: Annotated[float, Meta(gt=0, le=1e9)]
     """Times the square root of how often the state's place has been tried."""
 
 
@@ -168,7 +179,7 @@ class Search:
     """Until the first clear."""
     shortening: Costs = field(default_factory=lambda: Costs(health=6.0, retry=8.0))
     """After it."""
-    greed: NonNegative = 2.5
+    greed: Cost = 2.5
     """How much more a frame of the way ahead weighs than a frame already played."""
     care: Positive = 40.0
     """When shortening, how many tries each second of the way gets."""
@@ -232,6 +243,7 @@ CLASSIC = Learning(
     rate=2.5e-4,
     gae=0.95,
     entropy=1e-4,
+    anneal_steps=0,
 )
 REWARDS = Rewards(
     backward=-0.05,
@@ -245,6 +257,7 @@ REWARDS = Rewards(
     boss_hit=0.0,
     win=2.0,
 )
+STAGE_PHASE_SETTINGS = ("empty_steps", "enemies_steps", "enemies_gamma")
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
 
@@ -270,7 +283,40 @@ def preset(choices: MegaManSettings) -> MegaManSettings:
         recipe.seeing = Seeing(consoles=32, rollout=6 if choices.task == "boss" else 2)
     else:
         steps = STAGE_STEPS
-    recipe.learning.anneal_steps, recipe.drills.growing_steps = steps, steps // 4
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
     recipe.workers = min(os.cpu_count() or 1, MOST_WORKERS)
     return replace(recipe, steps=steps, episodes=episodes, rewards=replace(REWARDS))
+
+
+def check_all_take_effect(settings: MegaManSettings) -> None:
+    """Refuse a change to the preset that this run would never read."""
+    network, classic = settings.learning.network, settings.preset == "classic"
+    unread: dict[str, list[str]] = {}
+    if settings.task == "route":
+        unread["--task route"] = ["route", "rewards", "episodes", "learning", "drills", "seeing"]
+        unread["--task route"] += ["phases"] + ["preset"] * classic
+        unread["--task route"] += ["device"] * (settings.device == "cuda")
+        if not settings.search.shorten:
+            unread["--search.no-shorten"] = ["search.shortening", "search.care"]
+    else:
+        unread[f"--task {settings.task}"] = ["search"]
+        unread[f"the {network} network"] = {
+            "scene": ["learning.evaluate_every", "learning.evaluation_episodes"],
+            "small": ["drills", "seeing"],
+            "nature": ["drills", "seeing", "learning.channels", "learning.hidden"],
+        }[network]
+        if not classic:
+            unread["the default preset"] = ["phases"]
+        elif network == "scene":
+            raise UserError("--preset classic has no scene network; choose small or nature")
+        elif settings.task == "boss":
+            unread["--task boss"] += [f"phases.{name}" for name in STAGE_PHASE_SETTINGS]
+        if network != "scene" and settings.task == "boss":
+            unread["--task boss"] += ["episodes.route_starts"]
+        elif network != "scene" and not (classic or settings.episodes.route_starts):
+            unread["--episodes.route-starts 0"] = ["route"]
+    usual = flatten(to_table(preset(settings))) | {"preset": "default"}
+    for name, value in flatten(to_table(settings)).items():
+        for cause, groups in unread.items():
+            if value != usual[name] and any(f"{name}.".startswith(f"{each}.") for each in groups):
+                raise UserError(f"{name} has no effect with {cause}; drop it")

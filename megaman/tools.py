@@ -6,7 +6,7 @@ from megaman.console.cartridge import PRACTICE_FILE, find_cartridge, real_path
 from megaman.game import GAME
 from megaman.settings import StageName
 from shared.errors import Arguments, UserError, program, say
-from shared.files import replacing
+from shared.files import check_output, replacing
 from shared.settings import run_subcommand
 
 VIDEO_SCALE = 3
@@ -20,6 +20,7 @@ def maps(out: Path, stage: StageName | None = None, rom: str | None = None) -> N
         stage: By default cut, or yard on the practice cartridge.
         rom: A path, or "practice". By default megaman.nes in the data folder, if it is there.
     """
+    check_output(out, ".png", ".svg", ".pdf")
     GAME.require()
     from megaman.route.routes import load_route, route_cells
     from megaman.stage.distance import distance_map
@@ -45,6 +46,7 @@ def render(movie: Path, out: Path, rom: str | None = None) -> None:
         out: An .mp4 or .gif file.
         rom: A path, or "practice". By default the game that the movie names.
     """
+    check_output(out, ".mp4", ".gif")
     GAME.require()
     from megaman.console.emulator import FRAMES_PER_SECOND, Console
     from megaman.console.movie import PRACTICE_GAME, read_movie
@@ -53,8 +55,6 @@ def render(movie: Path, out: Path, rom: str | None = None) -> None:
     game, snapshot, presses = read_movie(movie)
     if game == PRACTICE_GAME:
         rom = rom or "practice"
-    elif not game.startswith("MegaMan-"):
-        raise UserError(f"{movie} is a movie of {game}; give one of Mega Man")
     console = Console(find_cartridge(rom or str(real_path())))
     if console.cartridge.real == (game == PRACTICE_GAME):
         raise UserError(f"{movie} was not recorded on {console.cartridge.title}; drop --rom")
@@ -80,6 +80,9 @@ def cartridge(out: Path = PRACTICE_FILE) -> None:
     Args:
         out: The .nes file.
     """
+    check_output(out, ".nes")
+    if out.resolve() == real_path().resolve():
+        raise UserError(f"{out} is the place of your own dump; choose another name")
     from megaman.practice.build import build_cartridge
 
     image = build_cartridge()

@@ -2,7 +2,7 @@
 
 from megaman.console.cartridge import find_cartridge
 from megaman.game import GAME
-from megaman.settings import MegaManSettings, preset
+from megaman.settings import MegaManSettings, check_all_take_effect, preset
 from shared.errors import Arguments, program
 from shared.settings import parse_training
 
@@ -11,6 +11,8 @@ from shared.settings import parse_training
 def main(argv: Arguments) -> None:
     """Run the task that the flags name."""
     settings = parse_training("megaman", MegaManSettings(), preset, argv)
+    if not settings.resume:
+        check_all_take_effect(settings)
     GAME.require()
     cartridge = find_cartridge(settings.rom)
     stage = cartridge.stage(settings.stage)

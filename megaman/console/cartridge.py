@@ -1,17 +1,16 @@
 """The two cartridges: where their stage tables are, and how a user's dump is recognised."""
 
 import hashlib
-import io
-import zipfile
-import zlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from megaman.console.buttons import RIGHT, START, Presses, joined
+from shared.archives import read_game_files
 from shared.errors import UserError, say
-from shared.files import MEGABYTE, data_folder, read_bytes
+from shared.files import MEGABYTE, data_folder
 
 REAL_FILE = "megaman.nes"
 REAL_SHA1 = "6047e52929dfe8ed4708d325766ccb8d3d583c7d"
@@ -142,13 +141,12 @@ def find_cartridge(rom: str | None) -> Cartridge:
     if rom is None and not real_path().exists():
         say(f"Using the practice cartridge. For the real game, {how_to_add()}.")
         return practice_cartridge()
-    return read_cartridge(real_path() if rom is None else Path(rom).expanduser())
+    return read_cartridge(real_path() if rom is None else Path(os.path.expanduser(rom)))
 
 
 def read_cartridge(path: Path) -> Cartridge:
     """Read a dump of any name, zipped or not, with a clean, dirty or missing header."""
-    data = read_bytes(path, "ROM", FILE_LIMIT)
-    dumps = _unzip(path, data) if data.startswith(b"PK") else [data]
+    dumps = read_game_files(path, "ROM", FILE_LIMIT, (".nes", ".rom", ".bin", ".prg")).values()
     for dump in dumps:
         # Whatever follows the program, such as a dumper's title block, is not part of the game.
         for start in (HEADER_SIZE, 0, HEADER_SIZE + TRAINER_SIZE):
@@ -158,19 +156,7 @@ def read_cartridge(path: Path) -> Cartridge:
     practice = practice_cartridge()
     if any(dump.endswith(practice.image[HEADER_SIZE:]) for dump in dumps):
         return practice
-    raise UserError(f"{path} {_fault(max(dumps, key=len, default=b''))}")
-
-
-def _unzip(path: Path, data: bytes) -> list[bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > FILE_LIMIT:
-                raise UserError(
-                    f"{path} unpacks to over {FILE_LIMIT // MEGABYTE} MB; give the ROM alone"
-                )
-            return [archive.read(entry) for entry in archive.infolist()]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise UserError(f"cannot unzip {path} ({error}); unpack it or copy it again") from None
+    raise UserError(f"{path} {_fault(max(dumps, key=len))}")
 
 
 def _fault(dump: bytes) -> str:

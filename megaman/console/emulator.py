@@ -62,6 +62,11 @@ class Console:
         self.on_frame: Callable[[int], None] | None = None
         """Called with the mask after each frame, to show or record it."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy takes the game as it is now, even if this console has the emulator."""
+        in_use = _core and _core.user() is self
+        return vars(self) | {"parked": self.save() if in_use else self.parked}
+
     @property
     def emulator(self) -> stable_retro.RetroEmulator:
         """stable-retro's own object, with this console swapped in."""

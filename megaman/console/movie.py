@@ -1,21 +1,25 @@
 """bk2 movies: the button logs that stable-retro and tool-assisted speedruns use."""
 
-import io
+import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-import stable_retro
-
 from megaman.console import buttons
+from megaman.console.buttons import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 from megaman.console.cartridge import Cartridge
-from megaman.console.emulator import Console
+from megaman.console.snapshots import read_fields
+from shared.archives import archive_format, unzip
 from shared.errors import UserError
 from shared.files import MEGABYTE, read_bytes, replacing
 
 REAL_GAME, PRACTICE_GAME = "MegaMan-Nes", "ScrapYard-Nes"
 MOVIE_LIMIT = 16 * MEGABYTE
+HEADER, LOG, STATE = "Header.txt", "Input Log.txt", "Core.bin"
+COLUMNS = {"A": A, "R": RIGHT, "L": LEFT, "D": DOWN, "U": UP, "S": START, "s": SELECT, "B": B}
+LOG_KEY = "P1 A|P1 Right|P1 Left|P1 Down|P1 Up|P1 Start|P1 Select|P1 B|"
+FRAME = re.compile(r"\|\.\.\|(" + "".join(f"[.{key}]" for key in COLUMNS) + r")\|")
+"""A line of the log, as far as the first player's pad."""
 
 
 class Movie(NamedTuple):
@@ -29,34 +33,43 @@ class Movie(NamedTuple):
 
 def write_movie(path: Path, cartridge: Cartridge, presses: buttons.Presses) -> None:
     """Write buttons from power-on. With no save state in it, the file is yours to share."""
-    with replacing(path) as partial:
-        partial.touch()
-        movie = stable_retro.Movie(str(partial), True, 1)
-        movie.configure(REAL_GAME if cartridge.real else PRACTICE_GAME, Console(cartridge).emulator)
-        for mask in buttons.each_frame(presses):
-            for bit in range(buttons.BITS):
-                movie.set_key(bit, bool(mask >> bit & 1), 0)
-            movie.step()
-        movie.close()
-        with zipfile.ZipFile(partial, "a") as archive:
-            archive.writestr("Core.bin", b"")  # stable-retro opens no movie that lacks it.
+    game = REAL_GAME if cartridge.real else PRACTICE_GAME
+    frames = "".join(
+        f"|..|{''.join(key if mask & bit else '.' for key, bit in COLUMNS.items())}|\n" * count
+        for mask, count in presses
+    )
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(HEADER, f"MovieVersion Retro\nPlatform NES\nGameName {game}\n")
+        archive.writestr(LOG, f"[Input]\n{LOG_KEY}\n{frames}[/Input]")
+        archive.writestr(STATE, b"")  # stable-retro opens no movie that lacks it.
 
 
 def read_movie(path: Path) -> Movie:
-    """Read one of ours, or one that stable-retro recorded."""
+    """Read one of ours, or one that stable-retro recorded. Its own reader crashes on damage."""
+    data = read_bytes(path, "movie", MOVIE_LIMIT)
+    files = unzip(path, data, MOVIE_LIMIT) if archive_format(data) == "zip" else {}
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path, "movie", MOVIE_LIMIT))) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOVIE_LIMIT:
-                raise ValueError(f"it unpacks to over {MOVIE_LIMIT // MEGABYTE} MB")
-            if archive.testzip() or not {"Header.txt", "Input Log.txt"} <= {*archive.namelist()}:
-                raise ValueError("its header or its input log is missing")
-        movie = stable_retro.Movie(str(path))
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError) as error:
-        raise UserError(f"{path} is not a bk2 movie ({error}); record it again") from None
+        game = re.search(r"^GameName (\S+)", files.get(HEADER, b"").decode(), re.MULTILINE)
+        if not game or LOG not in files:
+            raise ValueError("its header or its input log is missing")
+        if not game[1].startswith(("MegaMan-", PRACTICE_GAME)):
+            raise UserError(f"{path} is a movie of {game[1][:40]}; give one of Mega Man")
+        if snapshot := files.get(STATE, b""):
+            read_fields(snapshot)
+        return Movie(game[1], snapshot, _read_log(files[LOG].decode()))
+    except ValueError as error:
+        cause = f"is not a bk2 movie from stable-retro ({error})"
+        raise UserError(f"{path} {cause}; record it again") from None
+
+
+def _read_log(text: str) -> buttons.Presses:
     presses: buttons.Presses = []
-    while movie.step():
-        mask = sum(movie.get_key(bit, 0) << bit for bit in range(buttons.BITS))
-        buttons.append(presses, mask, 1)
+    for line in text.splitlines():
+        if frame := FRAME.match(line):
+            held = zip(frame[1], COLUMNS.values(), strict=True)
+            buttons.append(presses, sum(bit for key, bit in held if key != "."), 1)
+        elif line.startswith("|") or (presses and line not in ("", "[/Input]")):
+            raise ValueError(f"its frame {buttons.length(presses) + 1} is damaged")
     if not presses:
-        raise UserError(f"the movie {path} has no frames; record it again")
-    return Movie(movie.get_game(), movie.get_state(), presses)
+        raise ValueError("it has no frames")
+    return presses

@@ -72,7 +72,8 @@ def _cache_name(cartridge: Cartridge, label: str, recipe: object) -> str:
 
 
 def _read(name: str) -> list[Start]:
-    with suppress(UserError):  # One that is absent or damaged is made again.
+    # One that is absent, unreadable or damaged is made again.
+    with suppress(UserError, OSError, LookupError, TypeError):
         stored = load_tree(data_folder() / name, "state cache", 100 * MEGABYTE)
         return [Start(*start) for start in stored["starts"]]
     return []

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
-from megaman.ppo.network import Policy, policy_options, set_weights, weights_of
+from megaman.ppo.network import Policy, policy_options, refuse_divergence, set_weights, weights_of
 from megaman.settings import Learning
 from shared.checkpoints import Tree, check_weights
 
@@ -72,12 +72,17 @@ class Agent:
         )
         self.ppo.set_logger(Logger(None, []))
         self.policy: Any = self.ppo.policy
+        refuse_divergence(self.policy.action_net)
 
-    def anneal(self, step: int) -> float:
-        """Lower the rate and the entropy bonus. Returns the share of them that is left."""
+    def anneal(self, step: int, progress: float) -> float:
+        """Lower the rate and the entropy bonus. Returns the share of them that is left.
+
+        ``progress`` is the share of the run that is over.
+        """
         learning = self.learning
-        done = min(step / learning.anneal_steps, 1) if learning.anneal_steps else 0
-        left = 1 - (1 - LAST_SHARE) * done
+        if learning.anneal_steps is not None:
+            progress = step / learning.anneal_steps if learning.anneal_steps else 0
+        left = 1 - (1 - LAST_SHARE) * min(progress, 1)
         self.rate, self.ppo.ent_coef = learning.rate * left, learning.entropy * left
         return left
 
@@ -103,7 +108,10 @@ class Agent:
         """One epoch over the rollout."""
         self.ppo.train()
         logged = self.ppo.logger.name_to_value
-        return {ours: logged[name] for name, ours in FIGURES.items() if np.isfinite(logged[name])}
+        figures = {ours: logged[name] for name, ours in FIGURES.items()}
+        if np.isnan(figures["update/explained_variance"]):  # Equal returns leave none to explain.
+            del figures["update/explained_variance"]
+        return figures | {"learning_rate/policy": self.rate}
 
     def state(self) -> Tree:
         """Weights and optimizer."""

@@ -30,7 +30,7 @@ class Course:
         self.envs = SwappedEnvs(crew, TRAINING, settings.learning.environments)
         self.trials = SwappedEnvs(crew, EVALUATION, settings.learning.evaluation_episodes)
         self.finished: dict[str, list[np.ndarray]] = {}
-        """The best weights of networks whose phases are over."""
+        """The best weights of networks whose phases are over, and those that ``--init`` gave."""
         self.agent = self._new_agent()
         self.enter(0, step=0)
 
@@ -43,6 +43,8 @@ class Course:
         """Begin a phase, with fresh episodes."""
         if number and self.phases[number].network != self.phase.network:
             self.agent = self._new_agent()
+            if inherited := self.finished.get(self.phases[number].network):
+                set_weights(self.agent.policy, inherited)
         self.number, self.entered_at, self.evaluated_at = number, step, step
         self.agent.set_gamma(self.phase.gamma)
         self._teach(self.phase.lesson)
@@ -57,14 +59,13 @@ class Course:
         self._teach(dataclasses.replace(self.lesson, enemies_from=screen))
         self.agent.begin(self.envs.restore(self.envs.state()))  # The masks may have changed.
 
-    def evaluate(self, step: int, go_on: Callable[[], bool]) -> list[dict[str, Any]]:
-        """The last infos of some episodes from the start; none if ``go_on()`` turns false."""
+    def evaluate(self, step: int, on_step: Callable[[], None]) -> list[dict[str, Any]]:
+        """The last infos of some episodes from the start."""
         generator = np.random.default_rng([self.settings.seed, step])
         seeds = {index: training_seed(generator) for index in range(self.trials.num_envs)}
         sights, results = self.trials.each(Arcade.reset, seeds), []
         while sights:
-            if not go_on():
-                return []
+            on_step()
             frames, masks = (np.stack(part) for part in zip(*sights.values(), strict=True))
             chances = probabilities(self.agent.policy, frames, masks)
             actions = {i: choose(row, generator) for i, row in zip(sights, chances, strict=True)}
@@ -75,15 +76,18 @@ class Course:
 
     def model(self) -> Tree:
         """The networks so far, by name, in float16."""
-        weights = [array.astype(np.float16) for array in weights_of(self.agent.policy)]
+        with np.errstate(over="ignore"):  # Saving reports them as diverged.
+            weights = [array.astype(np.float16) for array in weights_of(self.agent.policy)]
         return {"networks": self.finished | {self.phase.network: weights}}
 
     def load_model(self, model: Tree) -> None:
         """Start from the network for the same job, or else from the other one."""
         if "networks" not in model:
-            raise UserError("--init names a route, which has no weights; give it as --route")
+            raise UserError("--init names a route or a scene network; give a small or nature one")
         networks = model["networks"]
         (weights, *_) = networks.values()
+        later = {phase.network for phase in self.phases} - {self.phase.network}
+        self.finished = {name: networks[name] for name in later if name in networks}
         set_weights(self.agent.policy, networks.get(self.phase.network, weights))
 
     def state(self) -> Tree:

@@ -16,6 +16,7 @@ from torch import nn
 from megaman.env import ACTIONS, OBSERVATIONS
 from megaman.settings import Learning
 from shared.checkpoints import check_weights
+from shared.training import Diverged
 
 Policy = MaskableActorCriticCnnPolicy
 
@@ -63,6 +64,16 @@ def set_background(policy: Policy, frames: np.ndarray) -> None:
         policy.features_extractor.background.copy_(torch.tensor(frames.mean(axis=(0, 1))))
 
 
+def refuse_divergence(layer: nn.Module) -> None:
+    """Make a layer raise, rather than let an output that is not finite choose an action."""
+
+    def check(_: nn.Module, __: object, output: torch.Tensor) -> None:
+        if not np.isfinite(output.detach().cpu().numpy()).all():
+            raise Diverged("a network's output is not finite")
+
+    layer.register_forward_hook(check)
+
+
 def weights_of(policy: nn.Module) -> list[np.ndarray]:
     """Copies of the parameters and buffers."""
     return [
@@ -85,6 +96,7 @@ def rebuild(learning: Learning, stored: object) -> Policy:
         OBSERVATIONS, ACTIONS, lambda _: 0, ortho_init=False, **policy_options(learning)
     )
     set_weights(policy, stored)
+    refuse_divergence(policy.action_net)
     return policy
 
 

@@ -1,5 +1,6 @@
 """The loop that trains a CNN on grey frames by PPO alone, as the classic recipe does."""
 
+import math
 import statistics
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 
 from megaman.console.cartridge import Cartridge, Stage
 from megaman.crew import Crew
-from megaman.env import build
+from megaman.env import OBSERVATIONS, build
 from megaman.ppo.arcade import Arcade
 from megaman.ppo.course import Course
 from megaman.ppo.phases import plan
@@ -16,8 +17,11 @@ from megaman.settings import MegaManSettings
 from megaman.stage.distance import distance_map
 from shared.errors import Arguments, UserError, say
 from shared.frameworks import choose_device
+from shared.settings import check_memory
 from shared.training import Training, training_seed
 
+ENVIRONMENT_BYTES = 2_000_000
+"""About what one takes, with its route's states."""
 HEADLINES = {
     "success": "is_success",
     "score": "score",
@@ -43,6 +47,12 @@ def prepare(settings: MegaManSettings) -> str:
 def train(settings: MegaManSettings, cartridge: Cartridge, stage: Stage, argv: Arguments) -> None:
     """Train within the limits."""
     learning, device = settings.learning, prepare(settings)
+    stacks = 2 * learning.environments * learning.rollout + 24 * learning.batch
+    check_memory(
+        stacks * math.prod(OBSERVATIONS.shape)
+        + (learning.environments + learning.evaluation_episodes) * ENVIRONMENT_BYTES,
+        "the environments, rollout and batch of [learning]",
+    )
     phases = plan(settings, distance_map(cartridge, stage.name).collision.boss_screen)
     for phase in phases:  # A bad route is reported now, and the workers find its states cached.
         build(cartridge, settings, phase.lesson)
@@ -62,8 +72,7 @@ def train(settings: MegaManSettings, cartridge: Cartridge, stage: Stage, argv: A
                         course.bring_enemies_earlier()
                 if phase_over:
                     next_phase(course, training)
-            if training.step > course.evaluated_at:
-                evaluate(course, training)
+            training.judge_last(lambda: evaluate(course, training))
 
 
 def update(course: Course, training: Training) -> bool:
@@ -82,7 +91,7 @@ def update(course: Course, training: Training) -> bool:
         agent.begin(course.envs.restore(episodes))
         course.generator.bit_generator.state = generator
         return False
-    agent.anneal(training.step - course.entered_at)
+    agent.anneal(training.step - course.entered_at, training.progress)
     training.step += learning.rollout * learning.environments
     for _ in range(learning.epochs):
         training.log(agent.learn())
@@ -101,14 +110,7 @@ def episode_figures(info: dict[str, Any]) -> dict[str, float]:
 
 def evaluate(course: Course, training: Training) -> bool:
     """Keep the model if it is the best so far. Returns whether most episodes reached the goal."""
-
-    def go_on() -> bool:
-        training.log({})
-        return not training.interrupted
-
-    results = course.evaluate(training.step, go_on)
-    if not results:
-        return False
+    results = course.evaluate(training.step, lambda: training.log({}))
     success = statistics.fmean(info["is_success"] for info in results)
     score = statistics.fmean(info["score"] for info in results)
     training.log({"evaluation/success": success, "evaluation/score": score})

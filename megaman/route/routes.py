@@ -22,8 +22,9 @@ def read_presses(model: Tree) -> buttons.Presses:
     """The buttons in a route's model."""
     if "buttons" not in model:
         raise UserError("this run holds a policy and not a route; give a run of --task route")
-    masks, frames = np.asarray(model["buttons"], np.int64).T
-    if masks.min() < 0 or masks.max() >= 1 << buttons.BITS or frames.min() < 1:
+    masks, frames = (pairs := np.asarray(model["buttons"])).T
+    whole = pairs.ndim == 2 and pairs.dtype.kind in "iu"
+    if not whole or masks.min() < 0 or masks.max() >= 1 << buttons.BITS or frames.min() < 1:
         raise ValueError("its buttons are not pairs of a mask and a number of frames")
     if frames.sum(dtype=float) > LONGEST_ROUTE:
         raise ValueError("its route is over an hour long")
@@ -35,7 +36,8 @@ def load_route(cartridge: Cartridge, stage: Stage, folder: Path | None = None) -
     run = Run.open(folder or MODELS / f"{stage.name}-route", "megaman")
     with run.reading():
         presses = read_presses(run.load_model())
-        if run.config["settings"]["stage"] != stage.name:
+        menu = buttons.first_frames(presses, buttons.length(stage.menu))
+        if run.config["settings"]["stage"] != stage.name or menu != stage.menu:
             raise UserError(f"{run.path} is not a route through {stage.title}; give one that is")
     return presses
 

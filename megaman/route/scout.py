@@ -56,6 +56,15 @@ class Scout:
         self.distances = distance_map(cartridge, stage)
         self.collision = self.distances.collision
 
+    def first_life(self, presses: buttons.Presses) -> buttons.Presses:
+        """The buttons from the landing up to a death or the orb, after those that lead there."""
+        self.console.load(*self.start)
+        for mask in list(buttons.each_frame(presses))[buttons.length(self.start.presses) :]:
+            self.console.run(mask)
+            if (state := self.console.state()).dead or state.cleared:
+                break
+        return self.console.presses
+
     def after(self, presses: buttons.Presses) -> Find:
         """Where these buttons lead from power-on."""
         self.console.load(self.start.snapshot)

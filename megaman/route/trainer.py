@@ -6,7 +6,7 @@ from megaman.console import buttons
 from megaman.console.cartridge import Cartridge, Stage
 from megaman.crew import Crew
 from megaman.route.archive import Archive
-from megaman.route.routes import read_presses
+from megaman.route.routes import load_route, read_presses
 from megaman.route.scout import Scout, pack, unpack
 from megaman.settings import MegaManSettings
 from shared.checkpoints import Tree
@@ -102,8 +102,8 @@ class Searcher:
 
     def load_model(self, model: Tree) -> None:
         """Shorten another run's clear, or go on from where it got to."""
-        self.route = read_presses(model)
-        if self.scout.after(self.route).cleared:
+        self.route = self.scout.first_life(read_presses(model))
+        if self.scout.console.state().cleared:
             self._begin_again(from_the_start=True)
         else:  # Its last state may be doomed.
             frames = buttons.length(self.route) - RUN_UP
@@ -135,11 +135,15 @@ class Searcher:
 
 def train(settings: MegaManSettings, cartridge: Cartridge, stage: Stage, argv: Arguments) -> None:
     """Search within the limits."""
+    if settings.init and not settings.resume:
+        load_route(cartridge, stage, settings.init)  # It refuses another stage's.
     searcher = Searcher(settings, Scout(cartridge, stage.name))
     with (
         Crew(Scout, [(cartridge, stage.name)] * settings.workers) as crew,
         Training("megaman", settings, searcher, argv=argv, checksum=cartridge.checksum) as training,
     ):
+        with training.untimed():
+            crew.call("after", [(searcher.scout.start.presses,)] * crew.size)  # The workers start.
         while training.proceed() and (settings.search.shorten or not searcher.cleared):
             before = searcher.route
             steps, figures = searcher.update(crew)

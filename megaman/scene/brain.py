@@ -1,6 +1,6 @@
 """The network that acts on percepts, as a stable-baselines3 policy."""
 
-from typing import Any, cast
+from typing import Any
 
 import gymnasium
 import torch
@@ -64,21 +64,43 @@ class Heads(nn.Module):
         return self.forward_actor(features), self.forward_critic(features)
 
 
+class AddLoss(torch.autograd.Function):
+    """Passes a tensor on, and adds a term to whatever loss is made from it.
+
+    stable-baselines3's PPO has no place for a further loss.
+    """
+
+    @staticmethod
+    def forward(_: Any, tensor: torch.Tensor, loss: torch.Tensor) -> torch.Tensor:
+        """The tensor as it is."""
+        return tensor.clone()
+
+    @staticmethod
+    def backward(_: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The tensor's own gradient, and 1 for the loss."""
+        return gradients[0], gradients[0].new_ones(())
+
+
 class Brain(MaskableActorCriticPolicy):
     """The actor and its critic."""
 
-    guidance = 0.0
-    """How many times the entropy bonus the guide's hints weigh."""
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.guidance = 0.0
+        """The weight of the imitation loss: the cross-entropy with the guide's hints."""
+        self.imitation_losses: list[float] = []
+        """Of the batches since it was last emptied."""
 
     def evaluate_actions(
         self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]:
-        """Values, log probabilities and PPO's bonus, which is entropy and heeding the guide."""
+        """Values, log probabilities and entropy. Their backward pass also imitates the guide."""
         values, log_probabilities, entropy = super().evaluate_actions(obs, actions)
         axes: Any = self.action_dist
         logits = torch.cat([axis.logits for axis in axes.distributions], dim=1)
-        heeded = (obs[:, -CHOICES:] * logits).sum(dim=1)
-        return values, log_probabilities, self.guidance * heeded + cast(torch.Tensor, entropy)
+        imitation = -(obs[:, -CHOICES:] * logits).sum(dim=1).mean()
+        self.imitation_losses.append(imitation.item())
+        return AddLoss.apply(values, self.guidance * imitation), log_probabilities, entropy
 
     def _build_mlp_extractor(self) -> None:
         self.mlp_extractor = Heads(self.features_dim)  # type: ignore[assignment]

@@ -21,9 +21,9 @@ View = dict[str, np.ndarray]
 class InColour(gymnasium.Wrapper[Any, np.ndarray, Any, np.ndarray]):
     """The last three frames at half size, and the last four actions asked for, newest last."""
 
-    env: MegaManEnv
+    unwrapped: MegaManEnv
 
-    def __init__(self, env: MegaManEnv) -> None:
+    def __init__(self, env: gymnasium.Env[np.ndarray, np.ndarray]) -> None:
         super().__init__(env)
         self.observation_space = VIEWS
 
@@ -33,12 +33,15 @@ class InColour(gymnasium.Wrapper[Any, np.ndarray, Any, np.ndarray]):
         """Begin an episode."""
         _, info = self.env.reset(seed=seed, options=options)
         actions = np.zeros((PAST_ACTIONS, len(ACTIONS.nvec)), np.int64)
-        self.view = {"frames": np.stack([halve(self.env.picture)] * STACK), "actions": actions}
+        self.view = {
+            "frames": np.stack([halve(self.unwrapped.picture)] * STACK),
+            "actions": actions,
+        }
         return self.view, info
 
     def step(self, action: np.ndarray) -> tuple[View, float, bool, bool, dict[str, Any]]:
         """Take an action."""
         _, reward, terminated, truncated, info = self.env.step(action)
-        newest = {"frames": halve(self.env.picture), "actions": action}
+        newest = {"frames": halve(self.unwrapped.picture), "actions": action}
         self.view = {key: np.stack([*self.view[key][1:], newest[key]]) for key in newest}
-        return self.view, reward, terminated, truncated, info
+        return self.view, float(reward), terminated, truncated, info

@@ -6,15 +6,16 @@ tiles begin, and whether the player or a thing is centred near it, where exactly
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from megaman.ppo.network import refuse_divergence
 from megaman.scene.scenes import ACROSS, GROUNDS, HEIGHT, LOOKS, MOST_THINGS, SCENE, WIDTH
 from megaman.stage.tiles import ROWS, TILE
+from shared.jit import jit
 
 CELL = 8
 DOWN, RIGHT = HEIGHT // CELL, WIDTH // CELL
@@ -62,6 +63,8 @@ class Eyes(nn.Module):
             )
             for _ in (PLAYER, THINGS)
         )
+        for head in (self.cells, *self.details):
+            refuse_divergence(head)
 
     def forward(self, frames: torch.Tensor) -> Sight:
         """Look at a batch of colour frames."""
@@ -131,7 +134,7 @@ class Eyes(nn.Module):
         return losses
 
 
-@numba.njit(cache=True)
+@jit()
 def _list_things(
     scenes: np.ndarray, frames: np.ndarray, x: np.ndarray, y: np.ndarray, look: np.ndarray
 ) -> None:
@@ -147,7 +150,7 @@ def _list_things(
             scene["count"] += 1
 
 
-@numba.njit(cache=True)
+@jit()
 def _labels(scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each cell: whether each role is near, its shift, facing and look, and the ground."""
     near = np.zeros((len(scenes), DOWN, RIGHT, 2), np.bool_)

@@ -1,13 +1,15 @@
 """What the brain is given: the last scenes and its own last actions, seen from the player."""
 
+from typing import Any
+
 import gymnasium
-import numba
 import numpy as np
 
 from megaman.frames import STACK
 from megaman.scene.guide import CHOICES
 from megaman.scene.scenes import ACROSS, HEIGHT, WIDTH
 from megaman.stage.tiles import ROWS, TILE, Tile
+from shared.jit import jit
 
 PAST_ACTIONS = 4
 REACH = 5
@@ -33,18 +35,18 @@ the distance is to each of some marks, four figures on health, and the guide's h
 PERCEPTS = gymnasium.spaces.Box(-np.inf, np.inf, (sum(SIZES),), np.float32)
 
 
-@numba.njit(cache=True)
+@jit()
 def _limited(value: float) -> float:
     return min(max(value, -1.5), 1.5)
 
 
-@numba.njit(cache=True)
+@jit()
 def _scroll(newer: np.void, older: np.void) -> int:
     """How far the camera went right, going by where the tiles begin."""
     return (older["offset"] - newer["offset"] + TILE // 2) % TILE - TILE // 2
 
 
-@numba.njit(cache=True)
+@jit()
 def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> None:
     now = scenes[-1]
     column, within = divmod(now["x"] - now["offset"] + TILE // 2, TILE)
@@ -84,8 +86,8 @@ def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> 
         out[at + square] += (tiles[down, right] == Tile.SOLID) / COARSE**2
 
 
-@numba.njit(cache=True)
-def _before(x: int, y: int, newer: np.void, older: np.void) -> tuple[int, int, int, int]:
+@jit()
+def _before(x: Any, y: Any, newer: np.void, older: np.void) -> tuple[Any, Any, int, int]:
     """Where a thing was in the older scene, and how far it has gone since, right and down."""
     scroll, least, found = _scroll(newer, older), LONGEST_MOVE, (x, y, 0, 0)
     for index in range(older["count"]):
@@ -96,7 +98,7 @@ def _before(x: int, y: int, newer: np.void, older: np.void) -> tuple[int, int, i
     return found
 
 
-@numba.njit(cache=True)
+@jit()
 def _describe_things(scenes: np.ndarray, looks: np.ndarray, out: np.ndarray) -> None:
     now = scenes[-1]
     gaps = np.empty(now["count"])
@@ -119,7 +121,7 @@ def _describe_things(scenes: np.ndarray, looks: np.ndarray, out: np.ndarray) -> 
         own[14], own[15] = went_right / 8, went_down / 8
 
 
-@numba.njit(cache=True)
+@jit()
 def perceive(scenes: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """The percepts of a batch of stacked scenes and past actions, newest last."""
     percepts = np.zeros((len(scenes), sum(SIZES)), np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from megaman.env import ACTIONS
-from megaman.ppo.network import set_weights
+from megaman.ppo.network import refuse_divergence, set_weights
 from megaman.scene.brain import Brain, Thinking, brain_options
 from megaman.scene.camera import FRAME_SHAPE, VIEWS, View
 from megaman.scene.eyes import Eyes
@@ -66,4 +66,5 @@ def rebuild(learning: Learning, model: Tree) -> Brain:
     policy = Brain(VIEWS, ACTIONS, lambda _: 0, **options)
     policy.load_state_dict(policy.state_dict() | brain.state_dict())
     policy.set_training_mode(False)
+    refuse_divergence(policy.action_net)
     return policy

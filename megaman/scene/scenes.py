@@ -6,7 +6,6 @@ pixels. Positions are in the picture's own pixels.
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from megaman.console import memory
@@ -14,6 +13,7 @@ from megaman.console.cartridge import Cartridge
 from megaman.console.emulator import PICTURE_SHAPE
 from megaman.processor.instructions import BANK, ROM_START
 from megaman.stage.tiles import ROWS, TILE, CollisionMap, Tile
+from shared.jit import jit
 
 HEIGHT, WIDTH, _ = PICTURE_SHAPE
 CROPPED = 8
@@ -65,7 +65,7 @@ def read_atlas(cartridge: Cartridge, collision: CollisionMap) -> Atlas:
     return Atlas(np.hstack([*grounds[collision.tiles]]), looks.reshape(LOOKS, 16))
 
 
-@numba.njit(cache=True)
+@jit()
 def _place(ram: np.ndarray, slot: int, left: int, looks: np.ndarray) -> tuple[Any, Any, Any]:
     x = np.int64(ram[memory.SCREEN + slot]) * 256 + ram[memory.X + slot] - left
     y, pose = np.int64(ram[memory.Y + slot]), np.int64(ram[memory.POSE + slot])
@@ -79,7 +79,7 @@ def _place(ram: np.ndarray, slot: int, left: int, looks: np.ndarray) -> tuple[An
     return x, (y - 256 if y > memory.ABSENT else y) - CROPPED, look
 
 
-@numba.njit(cache=True)
+@jit()
 def read_scene(ram: np.ndarray, atlas: Atlas, scene: np.void) -> None:
     """Fill in a scene. A picture shows the memory of the frame before it."""
     camera = np.int64(ram[memory.CAMERA + 1]) * 256 + ram[memory.CAMERA]

@@ -44,6 +44,12 @@ class Studio:
         for env in self.envs:
             env.console.on_frame = functools.partial(self._remember, env.console)
 
+    def compile(self) -> None:
+        """Call the compiled functions that only a step calls."""
+        env = self.envs[0]
+        read_scene(np.frombuffer(env.console.ram(), np.uint8), self.atlas, np.zeros(1, SCENE)[0])
+        halve(env.picture)
+
     def reset(self, seed: int) -> np.ndarray:
         """Begin every episode. Returns the percepts."""
         generator = np.random.default_rng(seed)

@@ -53,8 +53,9 @@ def test_every_form_of_a_dump_gives_the_clean_image(stand_in, tmp_path, dump, zi
         (b"", "no NES header"),
         (b"NES\x1a", "no NES header"),
         (b"PK\x03\x04 cut short", "cannot unzip"),
+        (b"7z\xbc\xaf\x27\x1c" + PROGRAM, "is a 7z archive"),
     ],
-    ids=["truncated", "other game", "other region", "empty", "stub", "bad zip"],
+    ids=["truncated", "other game", "other region", "empty", "stub", "bad zip", "7z"],
 )
 def test_a_wrong_file_gets_one_line(stand_in, refusal, tmp_path, main, dump, cause):
     (tmp_path / "rom.nes").write_bytes(dump)

@@ -1,5 +1,7 @@
 """The environment's contract: spaces, frames, perturbation, masks and shared emulators."""
 
+import copy
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -9,11 +11,15 @@ import stable_retro
 from gymnasium.utils.env_checker import check_env
 
 from megaman.console import buttons, memory
-from megaman.console.cartridge import find_cartridge
+from megaman.console.cartridge import PRACTICE_FILE, find_cartridge
 from megaman.console.starts import stage_start
 from megaman.env import action_buttons, make
 from megaman.frames import shrink
 from megaman.route.routes import training_starts
+from megaman.scene.camera import InColour
+from shared.errors import UserError
+
+STAGE = "GameAgents/MegaManStage-v0"
 
 
 def random_actions(count, seed=0):
@@ -26,6 +32,78 @@ def test_registered_environments_conform(name):
     check_env(env)
     assert env.observation_space == gymnasium.spaces.Box(0, 255, (3, 84, 84), np.uint8)
     assert env.action_space == gymnasium.spaces.MultiDiscrete([2, 5, 2])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_alike(clone):
+    env = InColour(gymnasium.make(STAGE))
+    env.reset(seed=1)
+    env.step((0, 2, 1))
+    twin = clone(env)
+    for action in random_actions(20):
+        ours, theirs = env.step(action), twin.step(action)
+        assert np.array_equal(ours[0]["frames"], theirs[0]["frames"]) and ours[1:] == theirs[1:]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_async_vector_plays_as_a_sync_one():
+    seen = []
+    for mode in ("sync", "async"):
+        envs = gymnasium.make_vec(STAGE, 2, mode, render_mode="rgb_array")
+        envs.reset(seed=1)
+        steps = [envs.step(np.array([(0, 2, step % 16 > 7)] * 2)) for step in range(150)]
+        assert any(step[2].any() for step in steps)
+        seen.append((steps[-1][0], np.array(envs.render())))
+        envs.close()
+    assert all(map(np.array_equal, *seen))
+
+
+@pytest.mark.filterwarnings("ignore:.*HumanRendering")
+@pytest.mark.parametrize(
+    ("mode", "shape"),
+    [("human", ()), ("rgb_array", (224, 240, 3)), ("rgb_array_list", (2, 224, 240, 3))],
+)
+def test_every_render_mode_works(monkeypatch, mode, shape):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    with gymnasium.make(STAGE, render_mode=mode) as env:
+        env.reset(seed=0)
+        env.step((0, 0, 0))
+        assert np.shape(env.render()) == shape
+
+
+def test_rewards_are_given_by_name():
+    env = gymnasium.make(STAGE, rewards={"forward": np.float32(2)}, perturb=False)
+    env.reset(seed=0)
+    assert sum(env.step((0, 2, 0))[1] for _ in range(15)) == 3 * 2
+
+
+def test_what_the_environment_does_not_know_is_refused():
+    with pytest.raises(UserError, match="did you mean forward"):
+        make(rewards={"forwards": 1})
+    with pytest.raises(ValueError, match="render_mode"):
+        make(render_mode="ansi")
+    with pytest.raises(ValueError, match="option 'screen'"):
+        make().reset(options={"screen": 3})
+    with pytest.raises(ValueError, match="is not in"):
+        action_buttons((0, -1, 0))
+
+
+def test_closing_gives_the_emulator_back_and_leaves_other_environments_whole():
+    closed, other = make(), make()
+    closed.reset(seed=0)
+    other.reset(seed=0)
+    ram = other.console.ram()
+    closed.close()
+    stable_retro.RetroEmulator(str(PRACTICE_FILE)).step()
+    assert other.console.ram() == ram
+
+
+def test_a_data_folder_that_cannot_be_written_costs_only_time(practice, tmp_path, monkeypatch):
+    expected = stage_start(practice, practice.stage()).presses
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("GAME_AGENTS_HOME", str(tmp_path / "file" / "data"))
+    assert stage_start(practice, practice.stage()).presses == expected
 
 
 def test_actions_use_stable_retros_buttons():

@@ -1,6 +1,8 @@
 """play.py and the movie tools, as users run them."""
 
+import json
 import shutil
+import signal
 import subprocess
 
 import imageio_ffmpeg
@@ -13,7 +15,9 @@ from megaman.console.cartridge import find_cartridge
 from megaman.console.emulator import Console
 from megaman.console.movie import read_movie, write_movie
 from megaman.console.starts import stage_start
+from megaman.env import MegaManEnv
 from megaman.settings import MODELS
+from shared.errors import UserError
 from shared.window import Window
 
 
@@ -82,20 +86,27 @@ def test_a_person_plays_from_the_keyboard_with_a_recording_and_a_movie(tmp_path,
 
 def test_a_movie_holds_its_buttons_and_renders_without_a_display(practice, tmp_path):
     presses = [[0, 30], [buttons.START, 2], [buttons.A | buttons.LEFT, 5], [buttons.B, 1]]
+    presses += [[1 << bit, 1] for bit in range(2, buttons.BITS)]
     write_movie(tmp_path / "a b.bk2", practice, presses)
+    theirs, masks = stable_retro.Movie(str(tmp_path / "a b.bk2")), []
+    while theirs.step():
+        masks.append(sum(theirs.get_key(bit, 0) << bit for bit in range(buttons.BITS)))
+    assert (theirs.get_game(), masks) == ("ScrapYard-Nes", [*buttons.each_frame(presses)])
     assert read_movie(tmp_path / "a b.bk2") == ("ScrapYard-Nes", b"", presses)
     assert tools.main(["render", str(tmp_path / "a b.bk2"), str(tmp_path / "out.mp4")]) == 0
     assert streams(tmp_path / "out.mp4") == ["Video:", "Audio:"]
 
 
-def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path):
+@pytest.mark.parametrize("players", [1, 2])
+def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path, players):
     snapshot = stage_start(practice, practice.stage()).snapshot
-    movie = stable_retro.Movie(str(tmp_path / "theirs.bk2"), True, 1)
+    movie = stable_retro.Movie(str(tmp_path / "theirs.bk2"), True, players)
     movie.configure("ScrapYard-Nes", Console(practice).emulator)
     movie.set_state(snapshot)
+    movie.set_key(8, True, 0)
     movie.step()
     movie.close()
-    assert read_movie(tmp_path / "theirs.bk2").snapshot == snapshot
+    assert read_movie(tmp_path / "theirs.bk2")[1:] == (snapshot, [[buttons.A, 1]])
     assert tools.main(["render", str(tmp_path / "theirs.bk2"), str(tmp_path / "out.gif")]) == 0
 
 
@@ -105,6 +116,10 @@ def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path)
         ([], "no display"),
         (["--policy", "human", "--headless"], "drop --headless"),
         (["--movie", "film.mp4"], "end the name in .bk2"),
+        (["--map", "map.jpg", "--headless"], "end the name in .png"),
+        (["--map", MODELS / "yard-stage" / "curves.png", "--headless"], "a run's own files"),
+        (["--rom", "~megaman.nes"], "does not exist"),
+        (["--policy", "random", "--greedy"], "no effect"),
         (["--task", "boss"], "no boss policy is shipped"),
         (["--model", MODELS / "cut-boss"], "copy your dump"),
         (["--model", MODELS / "yard-route", "--task", "stage"], "is a route"),
@@ -112,6 +127,45 @@ def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path)
 )
 def test_a_mistake_gets_one_line(refusal, flags, cause):
     assert cause in refusal(play.main, *flags)
+
+
+def test_an_output_never_replaces_an_input(refusal, practice, tmp_path, home):
+    (rom := tmp_path / "rom.png").write_bytes(practice.image)
+    write_movie(movie := tmp_path / "movie.mp4", practice, [[0, 1]])
+    assert "replace the ROM" in refusal(play.main, "--rom", rom, "--map", rom, "--headless")
+    assert "replace the ROM" in refusal(tools.main, "maps", rom, "--rom", rom)
+    assert "replace the movie" in refusal(tools.main, "render", movie, movie)
+    assert "your own dump" in refusal(tools.main, "cartridge", "--out", home / "megaman.nes")
+    assert rom.read_bytes() == practice.image and read_movie(movie).presses == [[0, 1]]
+
+
+@pytest.mark.parametrize(("owner", "name", "kept"), [(Window, "hold", 1), (MegaManEnv, "step", 0)])
+def test_a_signal_keeps_what_was_played(tmp_path, monkeypatch, owner, name, kept):
+    monkeypatch.setattr(owner, name, lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.chdir(tmp_path)
+    flags = "--policy random --task boss --loop --headless --movie a.bk2 --map a.png --json a.json"
+    assert play.main(flags.split()) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"a.bk2", *["a.png", "a.json"] * kept}
+    assert read_movie(tmp_path / "a.bk2").presses
+
+
+@pytest.mark.parametrize("writer", ["write_movie", "draw_episodes"])
+def test_a_failed_movie_or_map_keeps_the_result(refusal, tmp_path, monkeypatch, writer):
+    def fail(*_):
+        raise UserError("the disk is full")
+
+    monkeypatch.setattr(f"megaman.player.{writer}", fail)
+    monkeypatch.chdir(tmp_path)
+    flags = "--task route --headless --movie a.bk2 --map a.png --json a.json"
+    assert "disk is full" in refusal(play.main, *flags.split())
+    result = json.loads((tmp_path / "a.json").read_text())
+    assert result["success_rate"] == 1 and result["model"]
+
+
+def test_a_models_sizes_are_checked_before_it_is_built(refusal, tmp_path):
+    config = shutil.copytree(MODELS / "yard-stage", tmp_path / "model") / "config.json"
+    config.write_text(config.read_text().replace('"channels": 16', '"channels": 100000'))
+    assert "learning.channels" in refusal(play.main, "--model", config.parent, "--headless")
 
 
 def test_a_damaged_model_or_movie_gets_one_line(refusal, tmp_path):

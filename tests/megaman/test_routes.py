@@ -127,6 +127,11 @@ def test_shortening_cuts_out_a_detour(practice):
     assert buttons.length(searcher.route) < buttons.length(first) - 300
 
 
+def test_a_search_starts_only_from_a_route_through_its_own_stage(refusal, tmp_path):
+    flags = ["--init", MODELS / "ice-route", "--steps", 1, "--out", tmp_path / "run"]
+    assert "not a route through the Scrap Yard" in refusal(train.main, *SEARCH, *flags)
+
+
 def test_an_unfinished_route_plays_but_cannot_start_a_fight(tmp_path, played, refusal):
     assert train.main([*SEARCH, "--steps", "1", "--out", str(tmp_path / "run")]) == 0
     (episode,) = played("--model", tmp_path / "run")["episodes"]

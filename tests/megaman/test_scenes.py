@@ -1,6 +1,8 @@
 """Scenes, percepts, the brain's episodes, and the shipped eyes."""
 
 import dataclasses
+from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from megaman.console import memory
 from megaman.console.cartridge import find_cartridge
 from megaman.env import ACTIONS, build, make
 from megaman.ppo.network import probabilities
+from megaman.processor.machine import Function
 from megaman.rewards import Lesson
 from megaman.scene import percept
 from megaman.scene.brain import Brain, brain_options
@@ -75,6 +78,31 @@ def test_secrets_reach_the_critic_and_never_the_actor():
     plain, told = probabilities(brain, percepts, None)
     values = brain.predict_values(torch.as_tensor(percepts))
     assert np.array_equal(plain, told) and values[0] != values[1]
+
+
+def test_the_guide_is_a_loss_of_its_own_and_entropy_is_entropy():
+    torch.manual_seed(0)
+    brain = Brain(percept.PERCEPTS, ACTIONS, lambda _: 0, **brain_options(Learning(hidden=16)))
+    brain.guidance = 0.5
+    percepts = torch.as_tensor(percept.perceive(np.zeros((2, 3), SCENE), np.zeros((2, 4, 3), int)))
+    percepts[0, -1] = 1  # One of the two is told to jump, which a new brain does half the time.
+    values, _, entropy = brain.evaluate_actions(percepts, torch.zeros(2, 3))
+    assert entropy.tolist() == pytest.approx([np.log(2 * 5 * 2)] * 2, abs=1e-3)
+    assert brain.imitation_losses == pytest.approx([np.log(2) / 2], abs=0.02)
+    (0 * values).sum().backward()
+    assert brain.action_net.bias.grad.tolist() == pytest.approx([0] * 7 + [1 / 8, -1 / 8], abs=0.01)
+
+
+def test_a_spike_ends_the_step_even_while_he_is_hidden(practice):
+    rehearsal = Rehearsal(practice, recipe(route_starts=0), 2)
+    rehearsal.reset()
+    frames = Counter()
+    count = Function(lambda machine, *_: frames.update([machine]) or 0)
+    rehearsal.processor = SimpleNamespace(frame=count, check=lambda: None)
+    ram = rehearsal.seats["machine"]["ram"]
+    ram[:, memory.INVINCIBLE], ram[1, memory.PROBES.stop - 1] = 1, memory.SPIKE_PROBE
+    infos = rehearsal.step(np.zeros((2, 3), int))[2]
+    assert [*frames.values()] == [8, 4] and infos[1]["ending"] == "spike"
 
 
 def test_a_rehearsal_pays_what_the_environment_pays(practice):

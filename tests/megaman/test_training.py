@@ -1,6 +1,7 @@
 """Training on grey frames: it learns, repeats, resumes across phases, and survives its workers."""
 
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,10 +14,13 @@ import pytest
 import torch
 
 from megaman import train
+from megaman.crew import Crew
 from megaman.env import ACTIONS, OBSERVATIONS
 from megaman.ppo import network
 from megaman.ppo.agent import Agent
+from megaman.route.scout import Scout
 from megaman.settings import Learning, MegaManSettings, preset
+from shared.errors import UserError
 from shared.metrics import read_metrics
 from shared.runs import Run
 
@@ -31,9 +35,12 @@ environments = 2
 rollout = 16
 batch = 16
 epochs = 2
+anneal_steps = 200
 evaluation_episodes = 1
 [episodes]
 limit_seconds = 2
+"""
+PHASES = """
 [phases]
 empty_steps = 64
 enemies_steps = 64
@@ -44,9 +51,9 @@ boss_steps = 64
 @pytest.fixture
 def trained(tmp_path):
     """``trained(name, *flags)`` starts a tiny run, or resumes the one of that name."""
-    (tmp_path / "tiny.toml").write_text(TINY)
 
     def run(name, *flags):
+        (tmp_path / "tiny.toml").write_text(TINY + PHASES * ("classic" in flags))
         folder = tmp_path / name
         new = ["--out", folder, "--config", tmp_path / "tiny.toml"]
         place = ["--resume", folder] if folder.exists() else new
@@ -245,6 +252,60 @@ def test_format_1_runs_play_and_resume(tmp_path, played, name, task):
     assert played("--model", run.path)["task"] == task
     assert train.main(["--resume", str(run.path), "--steps", str(step + 1)]) == 0
     assert run.load_checkpoint()["step"] > step
+
+
+def test_the_last_weights_are_judged_after_a_signal_too(trained, monkeypatch):
+    learn = Agent.learn
+    monkeypatch.setattr(Agent, "learn", lambda agent: signal.raise_signal(15) or learn(agent))
+    run = trained("run", "--steps", 6400)
+    record = run.load_model_record()
+    assert record["step"] == run.load_checkpoint()["step"] == 32 and record["merit"]
+
+
+def test_init_gives_a_classic_run_both_its_networks(trained):
+    parent = trained("parent", "--preset", "classic")
+    frozen = ["--learning.rate", 1e-12, "--seed", 5, "--init", parent.path]
+    ours = trained("child", "--preset", "classic", *frozen).load_model()["networks"]
+    for name, theirs in parent.load_model()["networks"].items():
+        assert all(map(np.array_equal, ours[name], theirs))
+
+
+def test_divergence_is_a_failure(tmp_path, refusal):
+    (tmp_path / "tiny.toml").write_text(TINY)
+    flags = ["--config", tmp_path / "tiny.toml", "--steps", 96, "--out", tmp_path / "run"]
+    assert "diverged" in refusal(train.main, *flags, "--learning.rate", 1e30)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--task route --rewards.health 1", "rewards.health has no effect with --task route"),
+        ("--task route --preset classic", "preset has no effect"),
+        ("--task route --route elsewhere", "route has no effect"),
+        ("--task route --search.no-shorten --search.care 9", "search.care has no effect"),
+        ("--search.greed 1", "search.greed has no effect with --task stage"),
+        ("--phases.boss-steps 9", "no effect with the default preset"),
+        ("--learning.evaluate-every 9", "no effect with the scene network"),
+        ("--preset classic --learning.hidden 9", "no effect with the nature network"),
+        ("--preset classic --drills.seconds 9", "no effect with the nature network"),
+        ("--preset classic --task boss --phases.empty-steps 9", "no effect with --task boss"),
+        ("--preset classic --learning.network scene", "no scene network"),
+        ("--learning.hidden 3", "4 or more"),
+        ("--learning.channels 100000", "<= 128"),
+        ("--episodes.frame-skip 100000000", "<= 60"),
+        ("--learning.environments 16384 --learning.rollout 65536", "GB"),
+        ("--preset classic --learning.environments 16384 --learning.rollout 65536", "GB"),
+        ("--seeing.consoles 4096 --seeing.rollout 1024 --learning.rollout 65536", "GB"),
+    ],
+)
+def test_a_setting_that_cannot_take_effect_is_refused(refusal, tmp_path, flags, cause):
+    assert cause in refusal(train.main, *flags.split(), "--steps", 1, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_workers_error_is_raised_as_it_is(practice):
+    with Crew(Scout, [(practice, "ice")] * 2) as crew, pytest.raises(UserError, match="no stage"):
+        crew.call("after", [([],)] * 2)
 
 
 def test_a_batch_that_does_not_fit_is_refused(refusal):

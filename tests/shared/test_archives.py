@@ -82,6 +82,16 @@ def test_anything_else_is_refused_with_its_cause(read, cause):
         read(REFUSED[cause])
 
 
+def test_a_mutated_zip_gives_the_game_or_one_line(read, mutations):
+    outcomes = set()
+    for data in mutations(zipped({"a/game.rom": GAME}), 1000):
+        try:
+            outcomes.add(read(data) in (GAME, data))  # With no signature, it is a bare file.
+        except UserError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
+
+
 def test_a_false_size_does_not_get_past_the_limit(read):
     data = patched(zipped({"game.rom": bytes(20_000_000)}), 24, (1000).to_bytes(4, "little"))
     tracemalloc.start()
