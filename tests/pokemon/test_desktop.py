@@ -45,7 +45,7 @@ def playing(*flags):
 
 
 def xdotool(*words):
-    return subprocess.run(["xdotool", *words], check=True, capture_output=True, text=True).stdout
+    subprocess.run(["xdotool", *words], check=True, capture_output=True, timeout=120)
 
 
 def complaint(process):
@@ -127,7 +127,7 @@ def test_a_held_esc_stops_us_and_leaves_the_user_s_pyboy_open(display, tmp_path)
     )
     quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"SDL_AUDIODRIVER": "dummy"}}
     with running(sys.executable, "-m", "pyboy", rom, **quiet) as emulator:
-        xdotool("search", "--sync", "--onlyvisible", "--name", "^PyBoy")
+        xdotool("search", "--sync", "--onlyvisible", "--pid", str(emulator.pid))
         with playing("-c", script) as process:
             xdotool("keydown", "Escape")
             assert "Esc was pressed" in process.stdout.readline()
