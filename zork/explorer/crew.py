@@ -9,7 +9,9 @@ from shared.workers import Worker, WorkerLost
 from zork.explorer.lore import Lore, News
 from zork.explorer.scout import Scout
 from zork.explorer.world import WATCH_SECONDS
+from zork.language.nouns import NounFinder
 from zork.settings import ZorkSettings
+from zork.story.dictionary import Dictionary
 from zork.story.files import Story
 from zork.story.interpreter import confine_frotz, fault_of
 from zork.story.machine import limit_cpu
@@ -65,8 +67,9 @@ class Crew:
 
 
 def _serve(connection: Connection, story: Story, settings: ZorkSettings, lore: Lore) -> None:
+    nouns = NounFinder(Dictionary(story), settings.nouns)  # spaCy needs a working folder.
     confine_frotz()
-    scout = Scout(story, settings, lore)
+    scout = Scout(story, settings, lore, nouns)
     while True:
         limit_cpu(0)
         news, job, arguments = connection.recv()

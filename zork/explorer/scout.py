@@ -17,7 +17,6 @@ from zork.explorer.world import Dice, Spot, World
 from zork.language.nouns import NounFinder
 from zork.language.templates import DIRECTIONS
 from zork.settings import ZorkSettings
-from zork.story.dictionary import Dictionary
 from zork.story.files import Story
 
 CLIMBING_SHARE = 0.3
@@ -45,9 +44,8 @@ class Route(NamedTuple):
 class Scout:
     """A story in this process, and this process's copy of the lore."""
 
-    def __init__(self, story: Story, settings: ZorkSettings, lore: Lore) -> None:
+    def __init__(self, story: Story, settings: ZorkSettings, lore: Lore, nouns: NounFinder) -> None:
         self.settings, self.lore = settings, lore
-        nouns = NounFinder(Dictionary(story), settings.nouns)
         self.moves = [each.text for each in lore.pruner.templates if each.text in DIRECTIONS]
         self.world = World(story, self.moves)
         self.walker = Walker(self.world, lore)

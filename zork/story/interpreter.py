@@ -17,7 +17,6 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple, Self
 
 from shared.errors import UserError
-from shared.files import data_folder
 from shared.workers import Worker, WorkerLost
 from zork.story.dictionary import Dictionary
 from zork.story.files import Story
@@ -172,7 +171,6 @@ def confine_frotz() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(nowhere, stream)
-    os.environ["GAME_AGENTS_HOME"] = str(data_folder().absolute())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)  # No file can be made in a folder that has been removed.
 
