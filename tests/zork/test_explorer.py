@@ -21,9 +21,9 @@ from zork.language.templates import Template
 from zork.settings import ZorkSettings
 from zork.story.files import PRACTICE, find_story
 
-SMALL = ["--agent", "explorer", "--words.epochs", 2, "--explorer.first-round", 4000]
-SMALL += ["--explorer.seeds", 4, "--explorer.episodes", 20, "--explorer.validation", 2]
-SMALL += ["--explorer.hidden", 32]
+LESSON = ["--agent", "explorer", "--words.epochs", 2, "--explorer.validation", 2]
+LESSON += ["--explorer.hidden", 32]
+SMALL = [*LESSON, "--explorer.first-round", 4000, "--explorer.seeds", 4, "--explorer.episodes", 20]
 
 # The brute falls to one blow in four, and the club may fly from the hand.
 CAVE = """
@@ -158,7 +158,7 @@ def test_an_ensemble_learns_from_a_file_with_no_search(whole, tmp_path):
     saved = tmp_path / "mon expérience.jsonl"
     text = (whole / "experience.jsonl").read_text()
     saved.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode())
-    trained("--out", tmp_path / "run", "--experience", saved, "--explorer.ensemble", 2, *SMALL)
+    trained("--out", tmp_path / "run", "--experience", saved, "--explorer.ensemble", 2, *LESSON)
     stored = Run.open(tmp_path / "run").load_checkpoint()["learner"]
     assert len(stored["policy"]["members"]) == 2 and not stored["lore"]["recipes"]
     assert played(tmp_path / "run")["mean_score"] == played(whole)["mean_score"]
@@ -233,7 +233,7 @@ def test_mistakes_get_one_line(whole, tmp_path, refusal):
     assert "DDQN" in refusal(train.main, "--agent", "explorer", "--preset", "classic", *out)
     assert "drop it or --model" in refusal(play.main, "--agent", "ddqn", "--model", whole)
     file.write_text(file.read_text() + "[[1]]\n")
-    assert "line 2" in refusal(train.main, *SMALL, "--experience", file, *out)
+    assert "line 2" in refusal(train.main, *LESSON, "--experience", file, *out)
     file.write_text("\n")
-    assert "nothing to copy" in refusal(train.main, *SMALL, "--experience", file, *out)
+    assert "nothing to copy" in refusal(train.main, *LESSON, "--experience", file, *out)
     assert not (tmp_path / "run").exists()
