@@ -6,6 +6,7 @@ from pokemon.backends import open_game
 from pokemon.gameboy import power_on
 from pokemon.gameboy.bedroom import STAIRS
 from pokemon.gameboy.console import Button, Console
+from pokemon.gameboy.trial_run import require_runs
 from pokemon.live import route, staging
 from pokemon.live.fighter import in_battle
 from pokemon.live.session import Session, battle_details, ready_policy
@@ -84,6 +85,8 @@ def _arrange(
 
 def _load(console: Console, state: bytes, settings: LiveBattlePlaySettings) -> None:
     try:
+        if settings.backend == "pyboy":
+            require_runs(console.cartridge, state)
         console.restore(state)
     except ValueError as error:
         raise UserError(

@@ -293,3 +293,14 @@ def test_the_lua_script_quotes_its_path(tmp_path, monkeypatch):
     assert tools.main(["lua"]) == 0
     script = (tmp_path / 'é "x"' / "dump_ram.lua").read_text()
     assert r'/\195\169 \034x\034/work-ram.bin"' in script
+
+
+def test_a_state_that_would_hang_pyboy_is_refused(console, monkeypatch):
+    from pokemon.gameboy import trial_run
+
+    trial_run.require_runs(console.cartridge, console.snapshot())
+    state = bytearray(edit_state("pyboy", console.snapshot(), console.cartridge, {0xC000: b"\xd3"}))
+    state[16:21] = b"\x00\xc0\0\0\0"  # The processor is awake at C000, which holds no instruction.
+    monkeypatch.setattr(trial_run, "SECONDS", 0.5)
+    with pytest.raises(ValueError, match="hangs or crashes"):
+        trial_run.require_runs(console.cartridge, bytes(state))
