@@ -43,10 +43,14 @@ def bare_jericho(story: Story, commands: list[str]) -> Callable[[], int]:
     """Replays an episode with nothing but ``FrotzEnv.step``."""
     import jericho
 
+    bare = tempfile.NamedTemporaryFile(suffix=".z5")  # noqa: SIM115  Ours may be in an archive.
+    bare.write(story.data)
+    bare.flush()
     with warnings.catch_warnings(action="ignore"):
-        env = jericho.FrotzEnv(str(story.path), seed=1)
+        env = jericho.FrotzEnv(bare.name, seed=1)
 
     def work() -> int:
+        bare.flush()  # Each reset opens the file, which lasts as long as this function holds it.
         env.reset()
         return len([env.step(command) for command in commands])
 

@@ -1,8 +1,10 @@
 """The explorer: reading facts, following plans, pruning, and whole runs of three phases."""
 
 import json
+import os
 import random
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -180,7 +182,8 @@ def test_a_policy_recovers_from_bad_luck(compile_story, tmp_path, version):
     assert any(each["commands"].count("take club") > 1 for each in result["episodes"])
 
 
-def test_a_lost_worker_costs_one_job(practice, phrasebook):
+def test_a_hang_costs_one_job_and_a_kill_fails_the_run(practice, phrasebook):
+    from shared.errors import UserError
     from zork.explorer.scout import Route
 
     lore = Lore(phrasebook.templates)
@@ -188,9 +191,12 @@ def test_a_lost_worker_costs_one_job(practice, phrasebook):
         job = [(1, 500, Route(), ())]
         assert len(crew.call("explore", job)[0]) == 1
         known = set(lore.recipes)
-        crew._workers[0].process.kill()
+        os.kill(crew._workers[0].process.pid, signal.SIGPROF)
         assert crew.call("explore", job) == ([], 0)
         assert len(crew.call("explore", job)[0]) == 1
+        crew._workers[0].process.kill()
+        with pytest.raises(UserError, match="killed from outside"):
+            crew.call("explore", job)
     assert known and known <= set(lore.recipes)
 
 
