@@ -77,7 +77,7 @@ def test_state_caches(practice, mutations, home):
 def test_routes(practice, mutations, tmp_path):
     run, statuses = Run.open(shutil.copytree(MODELS / "yard-route", tmp_path / "run")), Counter()
     original = np.array(load_route(practice, practice.stage()), "i2").tobytes()
-    for number, damaged in enumerate(mutations(original, 6)):
+    for number, damaged in enumerate(mutations(original, 16)):
         pairs = np.frombuffer(damaged[: len(damaged) // 4 * 4], "i2").reshape(-1, 2)
         run.save_model({"buttons": np.minimum(pairs, [9999, 300])}, 0, None)
         search = ["--task", "route", "--steps", "1", "--out", str(tmp_path / str(number))]

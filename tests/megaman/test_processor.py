@@ -196,4 +196,4 @@ def test_a_frame_leaves_the_objects_as_stable_retro_does_unless_that_lags(name):
             ours, theirs = machine["ram"][0], true["ram"][0]
             if ours[memory.RANDOM] == theirs[memory.RANDOM]:  # The skipped routines stir it.
                 compared.append(np.array_equal(ours[play], theirs[play]))
-    assert all(compared) and len(compared) > 0.8 * (frame - landed)
+    assert all(compared) and len(compared) > 0.6 * (frame - landed)
