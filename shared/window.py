@@ -41,7 +41,7 @@ class Window:
         self._screen: pygame.Surface | None = None
         self._canvas = pygame.Surface(SIZE)
         self._last = View()
-        self._paused = False
+        self._paused = self._quitting = False
         self._due = 0.0
 
     @property
@@ -69,6 +69,8 @@ class Window:
         """
         if not self.watched:
             return
+        if self._quitting:
+            raise Quit
         self._last = view
         draw(self._canvas, self.title, view, KEYS if self._screen else "", banner)
         if self.recorder:
@@ -85,13 +87,13 @@ class Window:
     def hold(self, result: str) -> None:
         """Leave an episode's result over the last view for a moment.
 
-        A quit during it is put off to the next ``show``, so that the episode still counts.
+        A quit or a signal during it is put off to the next ``show``, so that the episode counts.
         """
         try:
             for _ in range(max(round(RESULT_SECONDS * self.fps), 1)):
                 self.show(self._last, banner=result)
-        except Quit:
-            pygame.event.post(pygame.event.Event(pygame.QUIT))
+        except (Quit, KeyboardInterrupt):
+            self._quitting = True
 
     def held_keys(self) -> set[str]:
         """The names of the keys that are down, such as "left" and "z", for a human player."""

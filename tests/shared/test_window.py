@@ -58,3 +58,14 @@ def test_the_live_window_shows_the_game_and_obeys_keys(display):
         window.hold("The episode still counts")
         with pytest.raises(Quit):
             window.show(RED)
+
+
+def test_a_signal_during_the_banner_lets_the_episode_count(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with Window("Toy", PlaySettings(headless=True, record=Path("a.mp4")), 10) as window:
+        monkeypatch.setattr("shared.window.draw", interrupt)
+        window.hold("Won")
+        with pytest.raises(Quit):
+            window.show(View())
