@@ -143,7 +143,13 @@ def test_a_route_replays_and_its_policy_reads_only_text(whole, bare_jericho, mon
     from zork.story.interpreter import Interpreter
 
     peeks, ask = set(), Interpreter._ask
-    monkeypatch.setattr(Interpreter, "_ask", lambda s, o, peek: peeks.add(peek) or ask(s, o, peek))
+
+    def spy(self, orders, peek):
+        if orders != [(None, 1)]:  # That one checks the story, before any episode.
+            peeks.add(peek)
+        return ask(self, orders, peek)
+
+    monkeypatch.setattr(Interpreter, "_ask", spy)
     (episode,) = played(whole)["episodes"]
     assert episode["score"] >= 15 and episode["ending"] == "stopped" and peeks == {False}
 

@@ -52,10 +52,11 @@ class Rater:
             *self.encode([each.scene for each in situations], [*rows])
         )
         vectors = np.asarray(commands)
-        return [
-            vectors[places[situation.menu]] @ state
-            for situation, state in zip(situations, np.asarray(states), strict=True)
-        ]
+        with np.errstate(all="ignore"):  # Divergence is reported from the loss, in one line.
+            return [
+                vectors[places[situation.menu]] @ state
+                for situation, state in zip(situations, np.asarray(states), strict=True)
+            ]
 
     def encode(self, scenes: Sequence[Scene], commands: Sequence[str]) -> Inputs:
         """The network's inputs for these texts."""
