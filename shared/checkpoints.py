@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, overload
 
 import numpy as np
 import safetensors
@@ -18,6 +18,19 @@ Tree = dict[str, Any]
 
 Tuples come back as lists. A NumPy generator's ``bit_generator.state`` is a tree.
 """
+
+
+Weights = dict[str, np.ndarray]
+"""A network's arrays, by name."""
+
+
+class MissingEntry(KeyError):
+    """A stored tree lacks a key."""
+
+
+class _Stored(dict[str, Any]):
+    def __missing__(self, key: str) -> NoReturn:
+        raise MissingEntry(key)
 
 
 def tree_arrays(tree: Tree) -> dict[str, np.ndarray]:
@@ -70,7 +83,7 @@ def load_tree(path: Path, kind: str, limit: int) -> Tree:
                 return arrays[key].tobytes()
             case [("$array", str(key))]:
                 return arrays[key]
-        return node
+        return _Stored(node)
 
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -78,7 +91,7 @@ def load_tree(path: Path, kind: str, limit: int) -> Tree:
             arrays = {name: file.get_tensor(name) for name in names}
             if file.metadata()["crc32"] != _checksum(arrays):
                 raise ValueError("its checksum is wrong")
-        return dict(json.loads(arrays["outline"].tobytes(), object_hook=put_back))
+        return _Stored(json.loads(arrays["outline"].tobytes(), object_hook=put_back))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(
             f"the {kind} {path} is damaged or not one of ours ({error}); "
@@ -93,16 +106,23 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> str:
     return f"{crc:08x}"
 
 
-def check_weights(stored: object, shapes: Iterable[Sequence[int]]) -> list[np.ndarray]:
-    """Return stored weights once they are known to be finite and to fit a network."""
-    wanted = [tuple(shape) for shape in shapes]
+@overload
+def check_weights(stored: object, shapes: Mapping[str, Sequence[int]]) -> Weights: ...
+@overload
+def check_weights(stored: object, shapes: Iterable[Sequence[int]]) -> list[np.ndarray]: ...
+def check_weights(stored: object, shapes: Any) -> Any:
+    """Stored weights, once known to be finite and to fit the shapes, by name or else in order."""
+    if not isinstance(shapes, Mapping):
+        arrays = enumerate(stored if isinstance(stored, list) else [])
+        numbered = {str(index): shape for index, shape in enumerate(shapes)}
+        return [*check_weights({str(index): each for index, each in arrays}, numbered).values()]
     cure = "use a model that was trained with the same task and network settings"
-    if not isinstance(stored, list) or len(stored) != len(wanted):
-        raise UserError(f"the model does not hold the {len(wanted)} arrays of this network; {cure}")
-    for index, (array, shape) in enumerate(zip(stored, wanted, strict=True)):
-        found = array.shape if isinstance(array, np.ndarray) else None
-        if found != shape:
-            raise UserError(f"the model's array {index} has shape {found}, not {shape}; {cure}")
-        if not np.isfinite(array).all():
+    if not isinstance(stored, dict) or stored.keys() != shapes.keys():
+        raise UserError(f"the model does not hold the {len(shapes)} arrays of this network; {cure}")
+    for name, shape in shapes.items():
+        found = stored[name].shape if isinstance(stored[name], np.ndarray) else None
+        if found != tuple(shape):
+            raise UserError(f"the model's array {name} has shape {found}, not {(*shape,)}; {cure}")
+        if not np.isfinite(stored[name]).all():
             raise UserError("the model's weights are not finite; train again with a lower rate")
-    return stored
+    return {name: stored[name] for name in shapes}

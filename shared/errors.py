@@ -23,6 +23,10 @@ class UserError(Exception):
     """Something that the user can mend. The message names the cause and the cure."""
 
 
+class Quit(Exception):
+    """The person who is watching asked to stop."""
+
+
 @dataclass
 class Command:
     """What is known of a ``program`` while it runs."""
@@ -69,7 +73,10 @@ def program(main: Callable[[Arguments], None]) -> Callable[..., int]:
         token = running_command.set(command)
         try:
             with catching_signals():
-                main(argv)
+                try:
+                    main(argv)
+                except Quit as stop:
+                    say(str(stop))
             if command.error:
                 raise command.error
         except (UserError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Starting a learning framework quietly, on the right device. Imports none itself."""
+"""Starting a learning framework, and its weights by name. Imports no framework itself."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from shared.checkpoints import check_weights
+from shared.checkpoints import Tree, Weights, check_weights
 from shared.errors import UserError
 
 
@@ -47,14 +47,57 @@ def configure_tensorflow(tf: Any, device: str, threads: int) -> None:
             tf.config.set_visible_devices([], "GPU")
 
 
-def read_variables(variables: Iterable[Any]) -> list[np.ndarray]:
-    """The values of a Keras model's or optimizer's variables."""
-    return [np.array(variable.numpy()) for variable in variables]
+def read_variables(variables: Iterable[Any]) -> Weights:
+    """A Keras model's or optimizer's variables. Name every layer, so that their paths are fixed."""
+    return {path: np.array(each.numpy()) for path, each in _by_path(variables).items()}
 
 
 def assign_variables(variables: Iterable[Any], stored: object) -> None:
     """Set Keras variables from ``read_variables``. Build an optimizer before restoring it."""
-    targets = list(variables)
-    arrays = check_weights(stored, (target.shape for target in targets))
-    for target, array in zip(targets, arrays, strict=True):
-        target.assign(array.astype(target.dtype))
+    targets = _by_path(variables)
+    shapes = {path: target.shape for path, target in targets.items()}
+    for path, array in check_weights(stored, shapes).items():
+        targets[path].assign(array.astype(targets[path].dtype))
+
+
+def _by_path(variables: Iterable[Any]) -> dict[str, Any]:
+    listed = list(variables)
+    named = {variable.path: variable for variable in listed}
+    assert len(named) == len(listed), "two variables have one path"
+    return named
+
+
+def read_module(module: Any) -> Weights:
+    """A copy of a torch module's state."""
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def assign_module(module: Any, stored: object) -> None:
+    """Set a torch module from ``read_module``."""
+    targets = module.state_dict()
+    arrays = check_weights(stored, {name: target.shape for name, target in targets.items()})
+    module.load_state_dict({name: targets[name].new_tensor(arrays[name]) for name in targets})
+
+
+def read_adam(optimizer: Any, module: Any) -> Tree:
+    """A torch Adam's ``step``, ``exp_avg`` and ``exp_avg_sq`` for each parameter that it moved."""
+    return {
+        name: {key: part.cpu().numpy().copy() for key, part in optimizer.state[parameter].items()}
+        for name, parameter in module.named_parameters()
+        if optimizer.state.get(parameter)
+    }
+
+
+def assign_adam(optimizer: Any, module: Any, stored: Tree) -> None:
+    """Set a torch Adam from ``read_adam``."""
+    ordered = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    indices = {parameter: index for index, parameter in enumerate(ordered)}
+    state = {}
+    for name, parameter in module.named_parameters():
+        if name in stored:
+            shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
+            parts = check_weights(stored[name], shapes)
+            state[indices[parameter]] = {
+                key: parameter.new_tensor(part).cpu() for key, part in parts.items()
+            }
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -38,7 +38,7 @@ class Evaluation:
 
     label: str
     flags: str
-    """For ``play.py``, less ``--headless`` and ``--json``. ``{models}`` is the shipped folder."""
+    """For ``play.py``, less ``--headless`` and ``--json``."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from shared.errors import UserError
 from shared.files import replacing
-from shared.metrics import Row, metric_names
+from shared.runs import Row, metric_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,19 +1,24 @@
 """The run folder: its settings, its best model and its latest checkpoint."""
 
+import csv
+import importlib.resources
+import io
 import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shared.checkpoints import Tree, load_tree, save_tree, tree_checksum
+import msgspec
+
+from shared.checkpoints import MissingEntry, Tree, load_tree, save_tree, tree_checksum
 from shared.errors import UserError
 from shared.files import MEGABYTE, read_text, replacing, write_text
+from shared.migration import FORMAT, upgrade
 
-FORMAT = 1
+Row = dict[str, float]
 
 CONFIG = "config.json"
 MODEL = "model.safetensors"
@@ -24,17 +29,39 @@ RESULT = "result.json"
 
 MODEL_LIMIT = 500 * MEGABYTE
 CHECKPOINT_LIMIT = 16_000 * MEGABYTE
+METRICS_LIMIT = 200 * MEGABYTE
 SHIPPED_LIMIT = 5 * MEGABYTE
 
 
-@dataclass
-class Run:
-    """A run folder and the contents of its ``config.json``."""
+class _Config(msgspec.Struct):
+    format: int
+    game: str
+    settings: dict[str, Any]
+    resumed_with: list[str] = []
 
-    path: Path
-    config: dict[str, Any]
-    loaded: dict[str, Any] | None = None
-    """The ``step`` and ``checksum`` of the model that ``load_model`` last gave."""
+
+class _ModelRecord(msgspec.Struct):
+    model: dict[str, Any]
+    step: int
+    merit: list[float] | None
+
+
+class _Checkpoint(msgspec.Struct):
+    learner: dict[str, Any]
+    step: int
+    seconds: float
+    best: _ModelRecord | None = None
+
+
+class Run:
+    """A run folder and the contents of its ``config.json``. It can be given wherever a path can."""
+
+    def __init__(self, path: Path, config: dict[str, Any]) -> None:
+        self.path, self.config = path, config
+        self.loaded: dict[str, Any] | None = None
+        """The ``step`` and ``checksum`` of the model that ``load_model`` last gave."""
+        self.stored_format = FORMAT
+        """That of ``config.json`` and ``metrics.csv`` as they lie on disk."""
 
     @classmethod
     def open(cls, path: Path, game: str | None = None) -> "Run":
@@ -44,16 +71,38 @@ class Run:
         run = cls(path, {})
         with run.reading():
             run.config = json.loads(read_text(run.file(CONFIG), "run config"))
-            if run.config["format"] != FORMAT:
+            run.stored_format = msgspec.convert(run.config, _Config).format
+            if not 1 <= run.stored_format <= FORMAT:
                 raise UserError(
-                    f"{path} has format {run.config['format']}, and this release reads "
-                    f"format {FORMAT}; upgrade game-agents"
+                    f"{path} has format {run.stored_format}, and this release reads formats up "
+                    f"to {FORMAT}; upgrade game-agents"
                 )
-            if not isinstance(run.config["settings"], dict):
-                raise ValueError("its settings are not a table")
             if game not in (run.game, None):
                 raise UserError(f"{path} is a {run.game} run; give a {game} one")
+            run.config = upgrade("config", run.config, run.config)
         return run
+
+    @classmethod
+    def find(cls, reference: str | os.PathLike[str], game: str) -> "Run":
+        """Open a run folder or, if there is none there, the shipped model of that name."""
+        path = Path(os.path.expanduser(reference))
+        if (path / CONFIG).exists():
+            return cls.open(path, game)
+        if str(path) in (names := list_models(game)):
+            return cls.open(_models_folder(game) / path, game)
+        shipped = f", or choose from {', '.join(names)}" if names else ""
+        raise UserError(f"{path} is not a run folder: it has no {CONFIG}; check the path{shipped}")
+
+    @property
+    def name(self) -> str:
+        """The folder's own name."""
+        return self.path.resolve().name
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @property
     def game(self) -> str:
@@ -74,25 +123,48 @@ class Run:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Blame the folder when its contents turn out not to have the expected structure."""
+        """Blame the folder for an entry that it lacks, or a stored value that does not fit."""
         try:
             yield
-        except (
-            LookupError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            RecursionError,
-            OverflowError,
-        ) as error:
+        except (MissingEntry, IndexError, ValueError, RecursionError, csv.Error) as error:
             raise UserError(
                 f"the run in {self.path} is damaged ({type(error).__name__}: {error}); "
                 "copy it again or train a new one"
             ) from error
 
     def save_config(self) -> None:
-        """Write ``config.json``."""
+        """Write ``config.json``, after the metrics if they are in an older format."""
+        if self.stored_format != FORMAT and (rows := self.load_metrics()):
+            self.save_metrics(rows)
         write_text(self.file(CONFIG), json.dumps(self.config, indent=2) + "\n")
+        self.stored_format = FORMAT
+
+    def load_metrics(self) -> list[Row]:
+        """The rows of ``metrics.csv``. A figure that was not logged during a row is absent."""
+        if not self.file(METRICS).exists():
+            return []
+        lines = read_text(self.file(METRICS), "metrics file", METRICS_LIMIT).splitlines()
+        with self.reading():
+            header, *rows = filter(None, csv.reader(lines))
+            stored = {"format": self.stored_format, "columns": header}
+            names = upgrade("metrics", stored, self.config)["columns"]
+            if names[:2] != ["step", "seconds"]:
+                raise ValueError(f"{METRICS} does not begin with step and seconds")
+            return [
+                {"step": float(row[0]), "seconds": float(row[1])}
+                | {name: float(cell) for name, cell in zip(names, row, strict=False) if cell}
+                for row in rows
+            ]
+
+    def save_metrics(self, rows: list[Row]) -> None:
+        """Replace the file whole: a new figure adds a column, and no crash can cut a line."""
+        text, names = io.StringIO(), metric_names(rows)
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["step", "seconds", *names])
+        for row in rows:
+            cells = [f"{row[name]:.6g}" if name in row else "" for name in names]
+            table.writerow([f"{row['step']:.0f}", row["seconds"], *cells])
+        write_text(self.file(METRICS), text.getvalue())
 
     def save_model(
         self, model: Tree, step: int, merit: list[float] | None, closing: bool = False
@@ -102,32 +174,38 @@ class Run:
         ``closing`` marks weights that were judged only because training ended there.
         """
         record = {"model": model, "step": step, "merit": merit, "closing": closing}
-        save_tree(self.file(MODEL), record)
+        save_tree(self.file(MODEL), {"format": FORMAT} | record)
 
     def load_model_record(self) -> Tree:
         """What ``save_model`` wrote: ``model``, ``step`` and ``merit``."""
-        return load_tree(self.file(MODEL), "model", MODEL_LIMIT)
+        record = load_tree(self.file(MODEL), "model", MODEL_LIMIT)
+        with self.reading():
+            msgspec.convert(record, _ModelRecord)
+            return upgrade("model", record, self.config)
 
     def load_model(self) -> Tree:
         """The best model. Use it inside ``reading``."""
-        with self.reading():
-            record = self.load_model_record()
-            self.loaded = {"step": int(record["step"]), "checksum": tree_checksum(record["model"])}
-            return dict(record["model"])
+        record = self.load_model_record()
+        model: Tree = record["model"]
+        self.loaded = {"step": record["step"], "checksum": tree_checksum(model)}
+        return model
 
     def save_checkpoint(self, checkpoint: Tree) -> None:
         """Replace the checkpoint."""
-        save_tree(self.file(CHECKPOINT), checkpoint)
+        save_tree(self.file(CHECKPOINT), {"format": FORMAT} | checkpoint)
 
     def load_checkpoint(self) -> Tree:
         """The last whole checkpoint."""
         if not self.file(CHECKPOINT).exists():
             raise UserError(f"{self.path} has no checkpoint; start from its weights with --init")
-        return load_tree(self.file(CHECKPOINT), "checkpoint", CHECKPOINT_LIMIT)
+        checkpoint = load_tree(self.file(CHECKPOINT), "checkpoint", CHECKPOINT_LIMIT)
+        with self.reading():
+            msgspec.convert(checkpoint, _Checkpoint)
+            return upgrade("checkpoint", checkpoint, self.config)
 
     def ship(self, destination: Path) -> None:
         """Copy what is needed to play and to judge the model: no checkpoint, events or logs."""
-        self.load_model()
+        record, rows = self.load_model_record(), self.load_metrics()
         if (size := self.file(MODEL).stat().st_size) > SHIPPED_LIMIT:
             raise UserError(
                 f"the model takes {size / MEGABYTE:.1f} MB, and a shipped one may take "
@@ -136,9 +214,28 @@ class Run:
         check_unused(destination, "choose another folder or delete it")
         with replacing(destination) as partial:
             partial.mkdir()
-            for name in (CONFIG, MODEL, METRICS, CURVES):
-                if self.file(name).exists():
-                    shutil.copyfile(self.file(name), partial / name)
+            copy = Run(partial, self.config)
+            copy.save_config()
+            copy.save_model(record["model"], record["step"], record["merit"])
+            if rows:
+                copy.save_metrics(rows)
+            if self.file(CURVES).exists():
+                shutil.copyfile(self.file(CURVES), partial / CURVES)
+
+
+def list_models(game: str) -> list[str]:
+    """The names of a game's shipped models."""
+    return sorted(config.parent.name for config in _models_folder(game).glob(f"*/{CONFIG}"))
+
+
+def _models_folder(game: str) -> Path:
+    return Path(str(importlib.resources.files(game)), "models")
+
+
+def metric_names(rows: list[Row]) -> list[str]:
+    """Every figure in the rows, in order of first appearance, less step and seconds."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return [name for name in names if name not in ("step", "seconds")]
 
 
 def check_unused(path: Path, cure: str) -> None:

@@ -1,27 +1,22 @@
 """Settings as dataclasses: a preset, then a TOML file, then flags, each over the last."""
 
-import contextlib
 import dataclasses
 import difflib
-import functools
-import io
-import math
 import os
-import re
-import sys
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import psutil
-import tyro
 
 from shared.errors import Arguments, UserError
 from shared.files import check_output, read_text
+from shared.flags import to_keywords
 from shared.runs import CONFIG, Run
+from shared.values import convert, flatten, to_table
 
 FIRST_UNUSED_SEED = 1_000_000
 """Episodes from this seed up are never used in training or model selection."""
@@ -50,7 +45,7 @@ class TrainSettings:
     resume: Path | None = None
     """Go on with this run folder, keeping its settings."""
     init: Path | None = None
-    """Start a new run from the weights in this run folder."""
+    """Start a new run from the weights in this run folder or shipped model."""
     steps: Count | None = None
     """Stop at this many steps in all. Given alone, it lifts the preset's time limit."""
     minutes: Positive | None = None
@@ -68,7 +63,7 @@ class PlaySettings:
     """What every ``play.py`` takes. A game adds ``policy`` and its own fields in a subclass."""
 
     model: Path | None = None
-    """A run folder, which also supplies the task. By default, a shipped model."""
+    """A run folder or a shipped model's name, which also supplies the task."""
     episodes: Annotated[int, msgspec.Meta(ge=1, le=MOST_EPISODES)] = 1
     """How many episodes to play."""
     seed: Annotated[int, msgspec.Meta(ge=0, le=2_000_000_000)] = FIRST_UNUSED_SEED
@@ -92,57 +87,14 @@ Train = TypeVar("Train", bound=TrainSettings)
 
 PLACES = ("config", "out", "resume")
 """Flags that say where things are. They are not settings of a run, and are not stored."""
+RUN_FLAGS = ("resume", "init", "model")
 FREE_ON_RESUME = ("steps", "minutes", "workers", "device")
-
-
-def to_table(settings: object) -> dict[str, Any]:
-    """Settings as nested JSON values."""
-    table: dict[str, Any] = msgspec.to_builtins(settings, enc_hook=Path.as_posix)
-    return table
-
-
-def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A nested table as one level of dotted names."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        nested = isinstance(value, Mapping)
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
 
 
 def override(settings: Settings, changes: Mapping[str, Any], source: object) -> Settings:
     """A copy with the changes made and every value checked. Errors name ``source``."""
-    table = _merged(settings, changes, source)
-    for name, value in flatten(table).items():
-        if isinstance(value, float) and not math.isfinite(value):
-            raise UserError(f"{source}: {name} is {value}; give a finite number")
-    try:
-        return msgspec.convert(table, type(settings), dec_hook=_path)
-    except msgspec.ValidationError as error:
-        problem, _, name = str(error).replace("`", "").partition(" - at $.")
-        if problem.startswith("Invalid enum value"):
-            problem = f"choose from {', '.join(map(str, _choices(settings, name)))}"
-        raise UserError(f"{source}: bad value for {name or 'a setting'}: {problem}") from None
-
-
-def _path(kind: type[Path], value: str) -> Path:
-    if "\0" in value:
-        raise ValueError("a path cannot hold a null character")
-    return kind(os.path.expanduser(value))
-
-
-def _choices(settings: object, name: str) -> list[object]:
-    """The values in the ``Literal`` of a dotted setting."""
-
-    def literals(kind: Any) -> list[object]:
-        if get_origin(kind) is Literal:
-            return list(get_args(kind))
-        return [choice for part in get_args(kind) for choice in literals(part)]
-
-    kind = type(settings)
-    for part in re.sub(r"\[.*?]", "", name).split("."):
-        kind = get_type_hints(kind)[part]
-    return literals(kind)
+    changed: Settings = convert(_merged(settings, changes, source), type(settings), source)
+    return changed
 
 
 def check_memory(size: float, what: str) -> None:
@@ -181,94 +133,74 @@ def read_toml(path: Path, kind: str = "config file") -> dict[str, Any]:
         raise UserError(f"{path} is not valid TOML: {error}") from None
 
 
-def parse_command(target: Any, argv: Arguments, **options: Any) -> Any:
-    """``tyro.cli``, with its complaints cut down to one line."""
-    complaint = io.StringIO()
-    try:
-        with contextlib.redirect_stderr(complaint):
-            return tyro.cli(
-                target, args=argv, config=(tyro.conf.PositionalRequiredArgs,), **options
-            )
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-    text = re.sub(r"\x1b\[[0-9;]*m|╭.*╮|[─-╿]", " ", complaint.getvalue())
-    words = re.split("For full helptext|Argument helptext|Got errors", text)[0].split()
-    raise UserError(" ".join(words) + " (see --help)")
-
-
-def run_subcommand(
-    commands: Sequence[Callable[..., None]], argv: Arguments, description: str | None
-) -> None:
-    """Call the function that the command line names. Signatures and docstrings give the help."""
-
-    def put_off(command: Callable[..., None]) -> Callable[..., functools.partial[None]]:
-        @functools.wraps(command)
-        def bind(*values: Any, **options: Any) -> functools.partial[None]:
-            return functools.partial(command, *values, **options)
-
-        return bind
-
-    choices = [
-        Annotated[Any, tyro.conf.subcommand(name.replace("_", "-"), constructor=put_off(command))]
-        for name, command in ((command.__name__, command) for command in commands)
-    ]
-    choices.append(Annotated[None, tyro.conf.Suppress])  # A union needs two members.
-    call = parse_command(Union[tuple(choices)], argv, description=description)  # noqa: UP007
-    kinds = get_type_hints(call.func, include_extras=True)
-    for name, value in call.keywords.items():
-        try:
-            if isinstance(value, Path):
-                call.keywords[name] = _path(Path, str(value))
-            if isinstance(value, int | float):
-                msgspec.convert(value, kinds[name])
-        except msgspec.ValidationError as error:
-            raise UserError(f"bad value for {name}: {str(error).replace('`', '')}") from None
-    call()
-
-
 def parse_flags(defaults: Settings, argv: Arguments) -> Settings:
     """The flags laid over a dataclass of defaults."""
-    flags = override(parse_command(type(defaults), argv, default=defaults), {}, "flags")
-    if isinstance(flags, PlaySettings):
-        for output in filter(None, (flags.json, flags.record)):
+    return from_keywords(defaults, to_keywords(defaults, argv))
+
+
+def from_keywords(defaults: Settings, keywords: Mapping[str, Any]) -> Settings:
+    """The keywords laid over a dataclass of defaults. The outputs of play are checked."""
+    settings = override(defaults, to_table(keywords), "settings")
+    if isinstance(settings, PlaySettings):
+        for output in filter(None, (settings.json, settings.record)):
             check_output(output)
-    return flags
+    return settings
+
+
+def chosen(game: str, name: str, keywords: Mapping[str, Any], allowed: Sequence[str]) -> str | None:
+    """A choice such as the task, which decides what the other settings are, if any is made.
+
+    It comes from the keywords, or else from their config file, or else from the run they name.
+    """
+    value = keywords.get(name)
+    if value is None and (config := keywords.get("config")):
+        value = read_toml(Path(os.path.expanduser(config))).get(name)
+    if value is None and (run := next(filter(None, map(keywords.get, RUN_FLAGS)), None)):
+        value = Run.find(run, game).config["settings"].get(name)
+    if value not in (None, *allowed):
+        raise UserError(f"there is no {name} called {value}; choose from {', '.join(allowed)}")
+    return value
 
 
 def parse_training(
+    game: str, defaults: Train, preset: Callable[[Train], Train], argv: Arguments
+) -> Train:
+    """``resolve_training`` for a command line."""
+    return resolve_training(game, defaults, preset, to_keywords(defaults, argv))
+
+
+def resolve_training(
     game: str,
     defaults: Train,
     preset: Callable[[Train], Train],
-    argv: Arguments,
+    keywords: Mapping[str, Any],
     free: Sequence[str] = (),
 ) -> Train:
-    """Resolve a ``train.py`` command line.
+    """The settings of a training run.
 
     ``preset`` is shown the user's choices (task, preset and so on) and returns the recipe for
-    them, with its step or time limit. The config file and the flags are then laid over that.
+    them, with its step or time limit. The config file and the keywords are then laid over that.
     ``free`` names the game's own settings that a resume may change, such as a port.
     """
-    argv = sys.argv[1:] if argv is None else argv
-    flags = parse_flags(defaults, argv)
+    given = from_keywords(defaults, keywords)
     changes: dict[str, Any] = {}
-    if flags.resume:
-        if flags.out or flags.config:
+    if given.resume:
+        if given.out or given.config:
             raise UserError("--resume keeps the run's folder and settings; drop --out and --config")
-        run = Run.open(flags.resume, game)
+        run = Run.open(given.resume, game)
         base = override(defaults, run.config["settings"], run.path / CONFIG)
     else:
-        changes = read_toml(flags.config) if flags.config else {}
+        changes = read_toml(given.config) if given.config else {}
         if misplaced := [name for name in PLACES if name in changes]:
-            raise UserError(f"{flags.config}: give {misplaced[0]} as the flag --{misplaced[0]}")
-        base = preset(parse_flags(override(defaults, changes, flags.config), argv))
+            raise UserError(f"{given.config}: give {misplaced[0]} as the flag --{misplaced[0]}")
+        base = preset(from_keywords(override(defaults, changes, given.config), keywords))
 
     unlimited = dataclasses.replace(base, steps=None, minutes=None)
-    settings = parse_flags(override(unlimited, changes, flags.config), argv)
+    settings = from_keywords(override(unlimited, changes, given.config), keywords)
     if settings.steps is None and settings.minutes is None:
         settings.steps, settings.minutes = base.steps, base.minutes
 
-    if flags.resume:
+    if given.resume:
         before = flatten(to_table(base))
         for name, value in flatten(to_table(settings)).items():
             if name not in (*PLACES, *FREE_ON_RESUME, *free) and value != before.get(name):
@@ -284,8 +216,7 @@ def stored_settings(run: Run, defaults: Settings) -> Settings:
 
     A reward term that only the run's author had is left out, since no policy reads it.
     """
-    stored, known = dict(run.config["settings"]), to_table(defaults)
-    for name in ("reward", "rewards"):
-        if isinstance(stored.get(name), dict) and isinstance(known.get(name), dict):
-            stored[name] = {key: value for key, value in stored[name].items() if key in known[name]}
+    stored, known = dict(run.config["settings"]), to_table(defaults).get("rewards")
+    if isinstance(stored.get("rewards"), dict) and isinstance(known, dict):
+        stored["rewards"] = {key: term for key, term in stored["rewards"].items() if key in known}
     return override(defaults, stored, run.path / CONFIG)

@@ -7,7 +7,7 @@ A game's loop reads::
             figures = learner.update()
             training.step += steps_taken
             training.log(figures)
-            if due:
+            if training.due(settings.evaluate_every):
                 judge()  # Plays some episodes, and calls training.keep_best(score).
         training.judge_last(judge)
 """
@@ -23,7 +23,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -36,10 +36,12 @@ from shared.checkpoints import Tree, tree_arrays
 from shared.errors import Arguments, UserError, say
 from shared.files import SCRATCH_PREFIX
 from shared.metrics import Metrics
+from shared.migration import FORMAT
 from shared.pictures import draw_curves
-from shared.runs import CURVES, FORMAT, Run, check_unused
-from shared.settings import FIRST_UNUSED_SEED, PLACES, TrainSettings, to_table
+from shared.runs import CURVES, Run, check_unused
+from shared.settings import FIRST_UNUSED_SEED, PLACES, TrainSettings
 from shared.signals import StopRequest, catching_signals
+from shared.values import to_table
 
 CHECKPOINT_SECONDS = 60.0
 ROW_SECONDS = (1.0, 10.0)
@@ -74,6 +76,11 @@ def training_seed(generator: np.random.Generator) -> int:
     return int(generator.integers(1, FIRST_UNUSED_SEED))
 
 
+def times_due(period: int | None, before: int, after: int) -> int:
+    """How many multiples of a period a counter passed. A period of 0 or None is never due."""
+    return after // period - before // period if period else 0
+
+
 class Training:
     """Owns a run folder for as long as a loop trains in it.
 
@@ -97,6 +104,7 @@ class Training:
         self.game, self.settings, self.learner = game, settings, learner
         self.step = 0
         """Steps so far, those before a resume included. The loop adds to it."""
+        self._step_before = 0
         self._stop = StopRequest()
         self._command = shlex.join(
             ["python", f"{game}/train.py", *(sys.argv[1:] if argv is None else argv)]
@@ -144,7 +152,12 @@ class Training:
         if self.seconds - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
         self.log({})
+        self._step_before = self.step
         return True
+
+    def due(self, period: int | None) -> int:
+        """How many multiples of a period ``step`` has passed since ``proceed``."""
+        return times_due(period, self._step_before, self.step)
 
     def log(self, figures: Mapping[str, float]) -> None:
         """Count figures towards the next row. Names with one ``group/`` share a curves panel."""
@@ -168,8 +181,8 @@ class Training:
         self._judged_step = self.step
         if self._best and figures < self._best["merit"]:
             return False
+        self.run.save_model(model, self.step, figures, self._closing)
         self._best = {"model": copy.deepcopy(model), "step": self.step, "merit": figures}
-        self.run.save_model(**self._best, closing=self._closing)
         return True
 
     def judge_last(self, judge: Callable[[], object]) -> None:
@@ -234,23 +247,21 @@ class Training:
             draw_curves(self.metrics.rows, self.run.file(CURVES))
         folder = shlex.quote(str(self.run.path))
         say(f"Saved at step {self.step:,}, after {self._saved_at:.0f} s.")
-        installed = Path(sys.argv[0]).stem == f"{self.game}-train"  # There may be no checkout.
-        program = f"{self.game}-{{}}" if installed else f"python {self.game}/{{}}.py"
-        say(f"Watch it:  {program.format('play')} --model {folder}")
+        say(f"Watch it:  python -m {self.game}.play --model {folder}")
         if self.interrupted:
-            say(f"Go on:     {program.format('train')} --resume {folder}")
+            say(f"Go on:     python -m {self.game}.train --resume {folder}")
 
     def _create(self, stack: ExitStack) -> None:
         path = self.settings.out or Path("runs", f"{self.game}-{time.strftime('%Y%m%d-%H%M%S')}")
         check_unused(path, "choose another --out, or go on with it using --resume")
         if self.settings.init:
-            parent = Run.open(self.settings.init, self.game)
+            parent = Run.find(self.settings.init, self.game)
             with parent.reading():
                 self.learner.load_model(parent.load_model())
         self.run = Run(path, {"format": FORMAT, "game": self.game, "command": self._command})
         path.mkdir(parents=True, exist_ok=True)
         self._lock(stack)
-        self._start_clock(0.0)
+        self._start_clock(0.0, stack)
         self.save()
         self.run.config |= {
             "game_file_checksum": self._checksum,
@@ -267,14 +278,14 @@ class Training:
             checkpoint = self.run.load_checkpoint()
             self._lock(stack)
             self.learner.restore(checkpoint["learner"])
-            self.step = int(checkpoint["step"])
+            self.step = checkpoint["step"]
             self._judged_step = checkpoint.get("judged_step")
             record = self.run.load_model_record()
             if record.get("closing"):
                 self._best = checkpoint["best"]
             elif record["merit"] is not None:
-                self._best = record | {"merit": [float(figure) for figure in record["merit"]]}
-            self._start_clock(float(checkpoint["seconds"]))
+                self._best = record
+            self._start_clock(checkpoint["seconds"], stack)
             self.run.config.setdefault("resumed_with", []).append(self._command)
             sources = str(self.run.config.get("source_checksum") or "unknown").split("+")
         if not self.stopping and sources[-1] != (source := _source_checksum(self.game)):
@@ -291,8 +302,8 @@ class Training:
         self.run.config["settings"] = {key: table[key] for key in table if key not in PLACES}
         self.run.save_config()
 
-    def _start_clock(self, seconds: float) -> None:
-        self.metrics = Metrics(self.run, seconds)
+    def _start_clock(self, seconds: float, stack: ExitStack) -> None:
+        self.metrics = stack.enter_context(closing(Metrics(self.run, seconds)))
         self._zero = time.monotonic() - seconds
         self._saved_at = self._flushed_at = self._printed_at = seconds
 

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from shared.display import has_display
-from shared.errors import UserError
-from shared.evaluation import Quit
+from shared.errors import Quit, UserError
 from shared.recording import Recorder
 from shared.settings import PlaySettings
 from shared.view import SIZE, View, draw

@@ -1,45 +1,67 @@
-"""Worker processes that leave signals to their parent and never outlive it."""
+"""The one worker pool: objects in processes that leave signals to us and never outlive us."""
 
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from shared.errors import UserError
+
+Member = TypeVar("Member")
+Answer = TypeVar("Answer")
+Parameters = ParamSpec("Parameters")
 
 
 class WorkerLost(UserError):
     """A worker died, or did not answer in time. It is no longer running."""
 
 
-class Worker:
-    """Runs ``serve(connection, *arguments)``, a module-level function, in a spawned process."""
+class Worker(Generic[Member]):
+    """Holds ``make(*arguments)`` in a spawned process, and calls its methods there.
 
-    def __init__(self, serve: Callable[..., None], *arguments: Any) -> None:
+    A method is given as the function itself, as in ``worker.call(Emulator.step, action)``.
+    A ``UserError`` in the worker is raised here.
+    """
+
+    def __init__(self, make: Callable[..., Member], *arguments: Any) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(serve, theirs, arguments), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, make, arguments), daemon=True)
         self.process.start()
         theirs.close()
 
-    def send(self, message: Any) -> None:
-        """Pass a message to the worker."""
+    def submit(self, method: Callable[..., object], *arguments: Any) -> None:
+        """Start a call, whose answer ``result`` gives."""
         try:
-            self.connection.send(message)
+            self.connection.send((method, arguments))
         except OSError:
             raise self._lost("died") from None
 
-    def receive(self, timeout: float | None = None) -> Any:
-        """The worker's next message. One that is silent for ``timeout`` seconds is killed."""
+    def result(self, timeout: float | None = None) -> Any:
+        """The next answer. A worker that is silent for ``timeout`` seconds is killed."""
         try:
-            if timeout is None or self.connection.poll(timeout):
-                return self.connection.recv()
+            if timeout is not None and not self.connection.poll(timeout):
+                raise self._lost(f"was silent for {timeout:g} s")
+            answer, error = self.connection.recv()
         except (EOFError, OSError):
             raise self._lost("died") from None
-        raise self._lost(f"was silent for {timeout:g} s")
+        if error:
+            raise error
+        return answer
+
+    def call(
+        self,
+        method: Callable[Concatenate[Member, Parameters], Answer],
+        *arguments: Parameters.args,
+        **_: Parameters.kwargs,
+    ) -> Answer:
+        """Make a call, with positional arguments, and wait for its answer."""
+        self.submit(method, *arguments)
+        answer: Answer = self.result()
+        return answer
 
     def close(self) -> None:
         """End the worker, whatever it is doing."""
@@ -52,16 +74,56 @@ class Worker:
         return WorkerLost(f"worker process {self.process.pid} {fate}")
 
 
-def _work(serve: Callable[..., None], connection: Connection, arguments: tuple[Any, ...]) -> None:
+class Pool(Generic[Member]):
+    """A ``make(*arguments)`` for each tuple of arguments. A single one stays in this process."""
+
+    def __init__(self, make: Callable[..., Member], each: Sequence[tuple[Any, ...]]) -> None:
+        self.size = len(each)
+        self.local = make(*each[0]) if self.size == 1 else None
+        self.workers = [Worker(make, *own) for own in each] if self.size > 1 else []
+
+    def map(
+        self,
+        method: Callable[Concatenate[Member, ...], Answer],
+        each: Sequence[tuple[Any, ...]] | None = None,
+    ) -> list[Answer]:
+        """Call a method of every member at once, each with its own arguments, or with none."""
+        each = [()] * self.size if each is None else each
+        if self.local is not None:
+            return [method(self.local, *each[0])]
+        for worker, arguments in zip(self.workers, each, strict=True):
+            worker.submit(method, *arguments)
+        return [worker.result() for worker in self.workers]
+
+    def close(self) -> None:
+        """End the workers."""
+        for worker in self.workers:
+            worker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _serve(connection: Connection, make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
     # Ctrl-C reaches the whole process group, and the parent needs its workers in order to save.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)  # So does the SIGTERM of `timeout`; a direct one must still end us.
-    try:
-        serve(connection, *arguments)
-    except (EOFError, BrokenPipeError, ConnectionResetError):
-        return  # The parent has gone.
+    member = None
+    while True:
+        try:
+            method, given = connection.recv()
+        except (EOFError, OSError):
+            return  # The parent has gone.
+        try:
+            member = make(*arguments) if member is None else member
+            connection.send((method(member, *given), None))
+        except UserError as error:
+            connection.send((None, error))
 
 
 def _die_with_parent() -> None:

@@ -9,47 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shared.command.ledger import RESULT_LIMIT
-from shared.evaluation import Interval, across_seeds, score_bounds, score_text, success_text
-from shared.files import read_text
-from shared.metrics import Row, read_metrics
-from shared.runs import RESULT, Run
-from shared.settings import flatten
+from shared.results import Interval, Result, across_seeds, identify_model
+from shared.runs import RESULT, Row, Run
+from shared.values import flatten
 
 LAST_SHARE = 0.1
 """A final training figure is the mean over this share of the rows that have it."""
-
-
-@dataclass
-class Result:
-    """What a comparison needs of a ``play.py`` result."""
-
-    ran_on: str
-    episodes: int
-    first_seed: int
-    score: float
-    success: float
-    score_text: str
-    success_text: str
-    bounds: Interval
-    model_step: int | None
-    complete: bool
-
-    @classmethod
-    def of(cls, result: dict[str, Any]) -> "Result":
-        """From the JSON of ``play.py --json``."""
-        return cls(
-            f"{result['policy']} on {result['ran_on']}",
-            len(result["episodes"]),
-            int(result["episodes"][0]["seed"]),
-            float(result["mean_score"]),
-            float(result["success_rate"]),
-            score_text(result),
-            success_text(result),
-            score_bounds(result),
-            int(result["model"]["step"]) if result.get("model") else None,
-            bool(result.get("complete", True)),
-        )
 
 
 @dataclass
@@ -66,12 +31,11 @@ class Entry:
     def read(cls, path: Path) -> "Entry":
         """Read a run folder, with its ``result.json`` if that judged the model in it."""
         run = Run.open(path)
-        entry = cls(run, read_metrics(run))
+        entry = cls(run, run.load_metrics())
         if run.file(RESULT).exists():
-            with run.reading():
-                stored = json.loads(read_text(run.file(RESULT), "result", RESULT_LIMIT))
-                entry.stale = not _judged(stored, run)
-                entry.result = None if entry.stale else Result.of(stored)
+            result = Result.load(run.file(RESULT))
+            entry.stale = not _judged(result, run)
+            entry.result = None if entry.stale else result
         return entry
 
     @property
@@ -112,15 +76,15 @@ class Group:
         return self._across_seeds(lambda entry: entry.final(name), (low, high))
 
     def result_text(self, name: str) -> str:
-        """The results' ``score`` or ``success``, across the seeds."""
+        """The results' ``mean_score`` or ``success_rate``, across the seeds."""
         results = [entry.result for entry in self.entries if entry.result]
-        if len({result.ran_on for result in results}) > 1:
+        if len({(result.policy, result.ran_on) for result in results}) > 1:
             return "played on different things"
 
         def figure(entry: Entry) -> float | None:
             return getattr(entry.result, name) if entry.result and entry.result.complete else None
 
-        bounds = results[0].bounds if results and name == "score" else (0, 1)
+        bounds = results[0].score_range if results and name == "mean_score" else (0, 1)
         return self._across_seeds(figure, bounds)
 
     def _across_seeds(self, figure: Callable[[Entry], float | None], bounds: Interval) -> str:
@@ -128,11 +92,10 @@ class Group:
         return across_seeds([statistics.fmean(copies) for copies in found if copies], bounds)
 
 
-def _judged(result: dict[str, Any], run: Run) -> bool:
-    if "model" not in result:  # It names no model, so it holds only if training has not gone on.
-        return "resumed_with" not in run.config
-    run.load_model()
-    return bool(result["model"] and run.loaded and run.loaded.items() <= result["model"].items())
+def _judged(result: Result, run: Run) -> bool:
+    if result.model:
+        return result.model == identify_model(run, result.model.name)
+    return result.policy == "model" and "resumed_with" not in run.config
 
 
 def group_by_settings(entries: Sequence[Entry]) -> list[Group]:

@@ -5,8 +5,6 @@ import shlex
 import unicodedata
 from pathlib import Path
 
-from tyro.conf import Positional
-
 from shared.command.launch import Failed, launch
 from shared.display import has_display
 from shared.errors import UserError, say
@@ -14,7 +12,8 @@ from shared.games import Demo, Game, choose_games
 
 
 def demo(
-    game: Positional[str | None] = None,
+    game: str | None = None,
+    /,
     record: Path | None = None,
     fullscreen: bool = False,
 ) -> None:

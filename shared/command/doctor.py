@@ -3,8 +3,6 @@
 import platform
 from collections.abc import Sequence
 
-from tyro.conf import Positional
-
 from shared.command.sweep import SWEEP_MODULES
 from shared.display import has_display
 from shared.errors import install_line, missing_modules, say
@@ -12,7 +10,7 @@ from shared.files import data_folder
 from shared.games import Check, find_game, find_games
 
 
-def doctor(game: Positional[str | None] = None) -> None:
+def doctor(game: str | None = None, /) -> None:
     """Say what works here, which game files were recognised, and how to mend each gap.
 
     Args:

@@ -1,21 +1,17 @@
 """``game-agents evaluate``: measures the shipped models again, as a Markdown table."""
 
-import importlib.resources
 import shlex
 from pathlib import Path
 
-from tyro.conf import Positional
-
 from shared.command.launch import MISTAKE, Failed, play_result
 from shared.errors import UserError, say
-from shared.evaluation import save_result, score_text, success_text
 from shared.files import check_output
 from shared.games import Evaluation, Game, choose_games
 
 COLUMNS = ("Agent", "Ran on", "Episodes", "Success (95% interval)", "Score (95% interval)")
 
 
-def evaluate(game: Positional[str | None] = None, only: str = "", out: Path | None = None) -> None:
+def evaluate(game: str | None = None, /, only: str = "", out: Path | None = None) -> None:
     """Measure the shipped models and their baselines, and print the tables that the docs hold.
 
     Args:
@@ -47,13 +43,12 @@ def evaluate(game: Positional[str | None] = None, only: str = "", out: Path | No
 
 
 def _measure(game: Game, row: Evaluation, keep: Path | None) -> None:
-    models = str(importlib.resources.files(game.name) / "models")
-    flags = [flag.replace("{models}", models) for flag in shlex.split(row.flags)]
-    result = play_result(game.name, flags)
-    count = f"{len(result['episodes']):,}"
-    say(_line(row.label, result["ran_on"], count, success_text(result), score_text(result)))
+    result = play_result(game.name, shlex.split(row.flags))
+    count = f"{len(result.episodes):,}"
+    say(_line(row.label, result.ran_on, count, result.success_text, result.score_text))
     if keep:
-        save_result(keep, {"label": row.label} | result)
+        result.extra["label"] = row.label
+        result.save(keep)
 
 
 def _line(*cells: str) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 
 from shared.command.launch import launch, play_result
 from shared.errors import UserError
-from shared.evaluation import save_result
 from shared.files import replacing, scratch_folder
 from shared.games import choose_games
 from shared.runs import CONFIG, RESULT, Run
+from shared.values import nest
 
 Files = dict[str, bytes]
 
@@ -30,14 +30,7 @@ def run_job(task: Task, run: Path, stop: threading.Event | None = None) -> str |
     """Say what went wrong, if anything. Only a run that was trained and played gets a result."""
     import tomli_w
 
-    table: dict[str, Any] = {"workers": 1}  # The other cores belong to other runs.
-    for dotted, value in task.settings.items():
-        *parents, name = dotted.split(".")
-        part = table
-        for parent in parents:
-            part = part.setdefault(parent, {})
-        part[name] = value
-
+    table = nest({"workers": 1} | task.settings)  # The other cores belong to other runs.
     with scratch_folder(run) as scratch:
         config = Path(scratch, "settings.toml")
         config.write_text(tomli_w.dumps(table), encoding="utf-8")
@@ -50,8 +43,7 @@ def run_job(task: Task, run: Path, stop: threading.Event | None = None) -> str |
                 launch(task.game, "train", ["--resume", run], stop=stop)
             if Run.open(run).status != "finished":
                 return "its trainer was stopped before the limit"
-            result = play_result(task.game, [*task.play_flags, "--model", run], stop=stop)
-            save_result(run / RESULT, result)
+            play_result(task.game, [*task.play_flags, "--model", run], stop).save(run / RESULT)
         except UserError as error:
             return str(error).removeprefix(f"{config}: ")
         except KeyboardInterrupt:

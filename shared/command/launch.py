@@ -4,7 +4,6 @@ The games cannot share a process: their frameworks are large, and an emulator lo
 """
 
 import importlib
-import json
 import os
 import signal
 import subprocess
@@ -14,9 +13,9 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from shared.errors import UserError
+from shared.results import Result
 
 MISTAKE, INTERRUPTED = 2, 130
 """Exit statuses of ``shared.errors.program``."""
@@ -62,17 +61,15 @@ def launch(
         raise Failed(said or f"{game}.{name} ended with status {status}", status)
 
 
-def play_result(
-    game: str, flags: Sequence[object], stop: threading.Event | None = None
-) -> dict[str, Any]:
+def play_result(game: str, flags: Sequence[object], stop: threading.Event | None = None) -> Result:
     """Play every episode with no window, and return the result."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "result.json")
         launch(game, "play", [*flags, "--headless", "--json", path], stop=stop)
-        result = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    if not result.get("complete"):
+        result = Result.load(path) if path.exists() else None
+    if not (result and result.complete):
         raise Failed("play was stopped before its last episode", INTERRUPTED)
-    return dict(result)
+    return result
 
 
 def _stop_when_closed(lifeline: int) -> None:

@@ -8,8 +8,8 @@ from shared.command.evaluate import evaluate
 from shared.command.report import report
 from shared.command.sweep import sweep
 from shared.errors import Arguments, program, say
+from shared.flags import run_subcommand
 from shared.runs import Run
-from shared.settings import run_subcommand
 
 
 def ship(run: Path, destination: Path) -> None:

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from shared.errors import UserError
-from shared.settings import FIRST_UNUSED_SEED, PLACES, Count, flatten, read_toml
+from shared.settings import FIRST_UNUSED_SEED, PLACES, Count, read_toml
+from shared.values import flatten
 
 Choice = str | bool | int | float
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=FIRST_UNUSED_SEED)]

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from shared.command.comparison import Entry, Group, Result, differing_settings, group_by_settings
+from shared.command.comparison import Entry, Group, differing_settings, group_by_settings
 from shared.command.launch import play_result
 from shared.errors import UserError, printable, say
 from shared.files import MEGABYTE, check_output, read_bytes, read_text, write_text
 from shared.games import find_game
-from shared.metrics import metric_names
 from shared.pictures import picture
-from shared.runs import CONFIG, CURVES
+from shared.runs import CONFIG, CURVES, metric_names
 from shared.settings import Whole
 
 SHOWN = ("*.mp4", "*.gif", "*.png", "recording*.txt", "transcript*.txt")
@@ -87,7 +86,7 @@ def _play(entry: Entry, episodes: int, scratch: Path) -> Path:
     game, model = find_game(entry.run.game), ["--model", entry.run.path.absolute()]
     say(f"Playing {entry.run.path}")
     entry.stale = False
-    entry.result = Result.of(play_result(game.name, [*model, "--episodes", episodes]))
+    entry.result = play_result(game.name, [*model, "--episodes", episodes])
     recording = scratch / f"recording{game.recording}"
     play_result(game.name, [*model, "--record", recording])
     return recording

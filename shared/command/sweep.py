@@ -8,12 +8,12 @@ from pathlib import Path
 import filelock
 
 from shared.command.job import Task
-from shared.command.ledger import STATE, TABLE, Job, Ledger
 from shared.command.plan import read_plan
 from shared.command.pools import DaskPool, LocalPool
+from shared.command.store import STATE, TABLE, Job, SweepStore
 from shared.errors import UserError, require_extra, say
-from shared.evaluation import across_seeds
 from shared.games import choose_games
+from shared.results import across_seeds
 from shared.runs import check_unused
 from shared.settings import Workers
 
@@ -49,39 +49,39 @@ def sweep(
     total = plan.trial_count * len(plan.seeds)
     try:
         with lock:
-            ledger = Ledger(out, plan)
-            say(f"Sweeping in {out}: {len(ledger.results)} of {total} runs are done.")
+            store = SweepStore(out, plan)
+            say(f"Sweeping in {out}: {len(store.results)} of {total} runs are done.")
             pool: LocalPool | DaskPool = (
-                DaskPool(scheduler, ledger.state.name)
+                DaskPool(scheduler, store.state.name)
                 if scheduler
                 else LocalPool(workers or os.cpu_count() or 1)
             )
             with closing(pool):
-                failures = _run_jobs(pool, ledger)
+                failures = _run_jobs(pool, store)
     except filelock.Timeout:
         raise UserError(f"{out} is being swept already; stop that first") from None
     except KeyboardInterrupt:
         say("Stopped. The runs are kept, and the same command goes on.")
         raise
-    if ledger.results:
-        _summarise(ledger)
+    if store.results:
+        _summarise(store)
     if failures:
         raise UserError(f"{len(failures)} of the runs failed, the last with: {failures[-1]}")
 
 
-def _run_jobs(pool: LocalPool | DaskPool, ledger: Ledger) -> list[str]:
+def _run_jobs(pool: LocalPool | DaskPool, store: SweepStore) -> list[str]:
     """Keep every worker busy until all jobs have ended. Returns what went wrong, if anything."""
-    plan, waiting = ledger.plan, ledger.unfinished()
+    plan, waiting = store.plan, store.unfinished()
     flags = ["--episodes", str(plan.episodes), "--seed", str(plan.first_episode_seed)]
     failures: list[str] = []
     jobs: dict[Path, Job] = {}
     while True:
         # Trials are proposed only as workers come free, so that each learns from those before.
-        while len(pool.running) < pool.size and (waiting := waiting or ledger.add_trial()):
+        while len(pool.running) < pool.size and (waiting := waiting or store.add_trial()):
             trial, seed = job = waiting.pop(0)
-            settings = plan.settings | ledger.state.trials[trial].values | {"seed": seed}
-            jobs[ledger.folder(job)] = job
-            pool.submit(Task(plan.game, settings, flags + plan.play_flags), ledger.folder(job))
+            settings = plan.settings | store.state.trials[trial].values | {"seed": seed}
+            jobs[store.folder(job)] = job
+            pool.submit(Task(plan.game, settings, flags + plan.play_flags), store.folder(job))
         if not pool.running:
             return failures
         for run, failure in pool.collect().items():
@@ -89,23 +89,23 @@ def _run_jobs(pool: LocalPool | DaskPool, ledger: Ledger) -> list[str]:
                 failures.append(failure)
                 say(f"{run.name} failed: {failure}")
             else:
-                merit = ledger.finish(jobs[run])[plan.objective]
+                merit = store.finish(jobs[run])[plan.objective]
                 say(f"{run.name}: {plan.objective} {merit:.4g}")
-        if len(failures) >= EARLY_FAILURES and not ledger.results:
+        if len(failures) >= EARLY_FAILURES and not store.results:
             pool.cancel()
             return failures
 
 
-def _summarise(ledger: Ledger) -> None:
-    plan = ledger.plan
-    trials = enumerate(ledger.state.trials)
+def _summarise(store: SweepStore) -> None:
+    plan = store.plan
+    trials = enumerate(store.state.trials)
     if merits := {number: trial.merit for number, trial in trials if trial.merit is not None}:
         best = max(merits, key=merits.__getitem__)
-        figures = [ledger.results[best, seed][plan.objective] for seed in plan.seeds]
-        line = f"{plan.objective} {across_seeds(figures, ledger.bounds)}"
+        figures = [store.results[best, seed][plan.objective] for seed in plan.seeds]
+        line = f"{plan.objective} {across_seeds(figures, store.bounds)}"
         line += f" across {len(figures)} seeds" * (len(figures) > 1)
         say(f"Best is trial {best}, with {line}:" if plan.search else line)
-        for name, value in ledger.state.trials[best].values.items():
+        for name, value in store.state.trials[best].values.items():
             say(f"  {name} = {value}")
-    say(f"Every run is in {ledger.path / TABLE}.")
-    say(f"Compare them:  game-agents report {shlex.quote(str(ledger.path))}")
+    say(f"Every run is in {store.path / TABLE}.")
+    say(f"Compare them:  game-agents report {shlex.quote(str(store.path))}")

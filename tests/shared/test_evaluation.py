@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from shared.errors import UserError
-from shared.evaluation import Episode, Quit, mean_interval, play_episodes, rate_interval, report
+from shared.errors import Quit, UserError
+from shared.evaluation import Episode, play_episodes, report
 from shared.frameworks import choose_device
+from shared.results import UNBOUNDED, Result, mean_interval, rate_interval
 from shared.settings import PlaySettings
 
 
@@ -46,15 +47,15 @@ def test_cuda_needs_a_gpu():
 @pytest.mark.parametrize(
     ("scores", "bounds", "interval"),
     [
-        ([5], None, None),
-        ([0] * 30, None, [0, 1.96**2 / (30 + 1.96**2)]),
+        ([5], UNBOUNDED, None),
+        ([0] * 30, (0, 1), [0, 1.96**2 / (30 + 1.96**2)]),
         ([0.1, 0.9], (0, 1), [0, 1]),
         ([10, 12], (0, 350), [0, 11 + 12.706]),
     ],
 )
 def test_an_interval_stays_in_range_and_needs_two_episodes(scores, bounds, interval):
     episodes = [Episode(0, score, False, 1) for score in scores]
-    names = dict.fromkeys(["game", "task", "backend", "policy", "ran_on"], "toy")
-    result = report(PlaySettings(), episodes, **names, score_range=bounds)
-    assert result["score_ci95"] == (interval and pytest.approx(interval, abs=1e-3))
-    assert (result["success_ci95"] is None) == (interval is None)
+    Result(*["toy"] * 5, episodes, score_range=bounds).save("result.json")
+    result = Result.load("result.json")
+    assert result.score_ci95 == (interval and pytest.approx(interval, abs=1e-3))
+    assert (result.success_ci95 is None) == (interval is None)

@@ -101,6 +101,6 @@ def test_a_result_names_its_model_and_is_not_shown_beside_a_later_one(train):
 
     train("--steps", 2, "--out", "run")
     assert play(["--model", "run", "--headless", "--json", "run/result.json"]) == 0
-    assert Entry.read(Path("run")).result.model_step == 2
+    assert Entry.read(Path("run")).result.model.step == 2
     train("--steps", 3, "--resume", "run")
     assert Entry.read(Path("run")).result is None

@@ -73,7 +73,7 @@ def edit(**changes):
         ("config.json", link_outside, "outside"),
         ("config.json", lambda path: path.write_text("{"), "damaged"),
         ("config.json", lambda path: path.write_text("[]"), "damaged"),
-        ("config.json", edit(format=2), "upgrade"),
+        ("config.json", edit(format=3), "upgrade"),
         ("config.json", edit(game="zork"), "is a zork run"),
         ("config.json", Path.unlink, "not a run folder"),
     ],
@@ -119,5 +119,5 @@ def test_a_mutated_run_folder_gives_no_traceback(train, mutations, monkeypatch, 
         (run / name).write_bytes(mutated)
         with suppress(UserError):
             (group,) = group_by_settings([Entry.read(run)])
-            group.final_text("error"), group.result_text("score")
+            group.final_text("error"), group.result_text("mean_score")
         assert train.main(["--resume", str(run), "--steps", "3"]) in (0, 2)

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from shared.errors import program
+from shared.flags import run_subcommand
 from shared.runs import Run
-from shared.settings import Count, run_subcommand, stored_settings
+from shared.settings import Count, stored_settings
 
 
 def settings_of(folder):

@@ -7,10 +7,11 @@ import psutil
 import pytest
 
 from shared.command.job import unpack
-from shared.command.ledger import Ledger
 from shared.command.main import main
 from shared.command.plan import Trial, read_plan
+from shared.command.store import SweepStore
 from shared.errors import UserError
+from shared.results import Episode, Result
 
 pytest.importorskip("distributed", reason="the sweep extra is not installed")
 
@@ -59,7 +60,7 @@ def test_a_wrong_setting_stops_the_sweep_early_and_can_be_mended(python):
     assert done.returncode == 2
     cause = "3 of the runs failed, the last with: unknown setting rat; did you mean rate?"
     assert done.stderr == f"error: {cause}\n"
-    assert Ledger(Path("runs/sweep"), plan_of('game = "toy"\nsettings.rate = 1')).add_trial()
+    assert SweepStore(Path("runs/sweep"), plan_of('game = "toy"\nsettings.rate = 1')).add_trial()
 
 
 def test_no_finished_run_is_lost_when_a_worker_or_the_caller_is_killed(
@@ -116,17 +117,19 @@ def test_the_search_moves_towards_the_best_value(peak):
 
 
 def test_a_sweep_with_runs_may_grow_but_not_change():
-    ledger = Ledger(Path("out"), plan_of(SEARCH))
+    store = SweepStore(Path("out"), plan_of(SEARCH))
     config = b'{"format": 1, "game": "toy", "settings": {}}'
-    files = {"config.json": config, "result.json": b'{"mean_score": 3, "success_rate": 0}'}
-    (job,) = ledger.add_trial()
+    Result(*["toy"] * 5, [Episode(0, 3, False, 1)]).save("result.json")
+    result = Path("result.json").read_bytes()
+    files = {"config.json": config, "result.json": result}
+    (job,) = store.add_trial()
     with pytest.raises(UserError, match="outside"):
-        unpack(files | {"../../escaped": b""}, ledger.folder(job))
-    unpack(files, ledger.folder(job))
-    grown = Ledger(Path("out"), plan_of("seeds = [0, 1]\n" + SEARCH.replace("= 4", "= 9")))
+        unpack(files | {"../../escaped": b""}, store.folder(job))
+    unpack(files, store.folder(job))
+    grown = SweepStore(Path("out"), plan_of("seeds = [0, 1]\n" + SEARCH.replace("= 4", "= 9")))
     assert grown.unfinished() == [(0, 1)]
     with pytest.raises(UserError, match="other settings"):
-        Ledger(Path("out"), plan_of(SEARCH.replace("steps = 3", "steps = 5")))
+        SweepStore(Path("out"), plan_of(SEARCH.replace("steps = 3", "steps = 5")))
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 from shared.files import SCRATCH_PREFIX
-from shared.metrics import read_metrics
 from shared.runs import Run
 from shared.settings import TrainSettings
 from shared.training import Training
@@ -27,31 +27,21 @@ def test_a_run_learns_and_leaves_a_whole_folder(train):
     config = json.loads(Path("run/config.json").read_text())
     assert config["command"] == "python toy/train.py --steps 100 --out run"
     assert config["packages"]["numpy"] == np.__version__
-    last = read_metrics(Run.open(Path("run")))[-1]
+    last = Run.open(Path("run")).load_metrics()[-1]
     assert last["step"] == 100
     assert Path("run/curves.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(
-    ("started_as", "advised"),
-    [("bin/toy-train", "toy-play"), ("toy/train.py", "python toy/play.py")],
-)
-def test_the_advice_to_play_fits_how_training_was_started(
-    train, monkeypatch, capsys, started_as, advised
-):
-    monkeypatch.setattr("sys.argv", [started_as])
-    train("--steps", 1, "--out", "run")
-    assert f"Watch it:  {advised} --model run" in capsys.readouterr().out
-
-
-def test_tensorboard_reads_the_events(train, python):
+def test_the_events_hold_the_figures(train):
     train("--out", "run")
-    script = (
-        "import sys; sys.modules['tensorboard.compat.notf'] = sys\n"
-        "from tensorboard.backend.event_processing.event_accumulator import EventAccumulator\n"
-        "print(EventAccumulator('run').Reload().Scalars('reward/goal')[-1].value)"
-    )
-    assert python("-c", script).stdout == "1.0\n"
+    (path,) = Path("run").glob("events.out.tfevents.*")
+    data, events = path.read_bytes(), []
+    while data:  # A TFRecord is a length, its checksum, the event, and its checksum.
+        length = int.from_bytes(data[:8], "little")
+        events.append(Event.FromString(data[12 : 12 + length]))
+        data = data[16 + length :]
+    values = {value.tag: value.simple_value for value in events[-1].summary.value}
+    assert (events[-1].step, values["reward/goal"]) == (20, 1)
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_another_seed_does_not(train):
@@ -83,7 +73,9 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, start, until, refusal,
     Path("go-0").touch()
     flags = ["--steps", 1_000_000, "--pause", 0.001, "--gate", "."]
     process = start("-m", "toy.train", *flags, "--out", "run")
-    until(lambda: Path("run/config.json").exists() and len(read_metrics(Run.open(Path("run")))) > 1)
+    until(
+        lambda: Path("run/config.json").exists() and len(Run.open(Path("run")).load_metrics()) > 1
+    )
     assert "being trained already" in refusal(train.main, "--resume", "run")
     process.send_signal(stop)
     assert process.wait() == (-stop if stop == signal.SIGKILL else 0)
@@ -92,7 +84,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, start, until, refusal,
     train("--resume", "run", "--steps", total)
     train("--out", "whole", "--steps", total)
     assert np.array_equal(weights("run"), weights("whole"))
-    steps = [row["step"] for row in read_metrics(Run.open(Path("run")))]
+    steps = [row["step"] for row in Run.open(Path("run")).load_metrics()]
     assert steps == sorted(steps)
 
 

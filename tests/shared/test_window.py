@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shared.errors import UserError
-from shared.evaluation import Quit
+from shared.errors import Quit, UserError
 from shared.recording import Recorder
 from shared.settings import PlaySettings
 from shared.view import GAME_AREA, SIZE, View

@@ -1,24 +1,37 @@
 import os
 import signal
 import subprocess
-from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 
-from shared.workers import Worker, WorkerLost
+from shared.errors import UserError
+from shared.files import read_bytes
+from shared.workers import Pool, Worker, WorkerLost
 
 
-def test_a_worker_answers_and_its_end_is_noticed():
-    worker = Worker(Connection.send, "hello")
-    assert worker.receive() == "hello"
+@pytest.mark.parametrize("size", [1, 2])
+def test_each_member_of_a_pool_keeps_its_own_state(size):
+    with Pool(list, [("ab",), ("cd",)][:size]) as pool:
+        pool.map(list.append, [("x",), ("y",)][:size])
+        assert pool.map(list.copy) == [list("abx"), list("cdy")][:size]
+
+
+def test_a_workers_user_error_is_raised_here_and_its_end_is_noticed():
+    worker = Worker(Path, "none")
+    with pytest.raises(UserError, match="story none does not exist"):
+        worker.call(read_bytes, "story", 1)
+    worker.process.kill()
     with pytest.raises(WorkerLost, match="died"):
-        worker.receive()
+        worker.call(Path.exists)
 
 
 def test_a_silent_worker_is_killed():
-    worker = Worker(Connection.recv)
+    worker = Worker(SimpleQueue)
+    worker.submit(SimpleQueue.get)
     with pytest.raises(WorkerLost, match="silent"):
-        worker.receive(timeout=0.1)
+        worker.result(timeout=0.1)
     assert not worker.process.is_alive()
 
 
@@ -26,15 +39,11 @@ def test_a_busy_worker_ignores_ctrl_c_and_dies_with_its_parent(start, until, gon
     (tmp_path / "parent.py").write_text(
         "import os, time\n"
         "from shared.workers import Worker\n"
-        "def serve(connection):\n"
-        "    connection.send(os.getpid())\n"
-        "    connection.send(connection.recv())\n"
-        "    time.sleep(1000)\n"
         "if __name__ == '__main__':\n"
-        "    worker = Worker(serve)\n"
-        "    print(worker.receive(), flush=True)\n"
-        "    worker.send(input())\n"
-        "    print(worker.receive(), flush=True)\n"
+        "    worker = Worker(os.getpid)\n"
+        "    print(worker.call(int), flush=True)\n"
+        "    print(worker.call(format, input() and '') and 'still here', flush=True)\n"
+        "    worker.submit(time.sleep)\n"
         "    input()\n"
     )
     parent = start("parent.py", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

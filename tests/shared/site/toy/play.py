@@ -27,7 +27,7 @@ def main(argv):
         raise UserError(f"{settings.backend} is not installed")
     walker = Walker(0)
     if settings.model:
-        run = Run.open(settings.model, "toy")
+        run = Run.find(settings.model, "toy")
         with run.reading():
             walker.load_model(run.load_model())
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import statistics
 import uuid
 from pathlib import Path
@@ -11,13 +10,12 @@ import msgspec
 
 from shared.command.plan import Plan, Trial
 from shared.errors import UserError
-from shared.evaluation import score_bounds
 from shared.files import MEGABYTE, read_text, spreadsheet_text, write_text
+from shared.migration import FORMAT, upgrade
+from shared.results import Result
 from shared.runs import RESULT, Run
 
-FORMAT = 1
 STATE, TABLE = "sweep.json", "runs.csv"
-RESULT_LIMIT = 200 * MEGABYTE
 
 Job = tuple[int, int]
 """A trial's number and a training seed."""
@@ -33,7 +31,7 @@ class State(msgspec.Struct):
     trials: list[Trial]
 
 
-class Ledger:
+class SweepStore:
     """A run has finished exactly when its folder holds a result."""
 
     def __init__(self, path: Path, plan: Plan) -> None:
@@ -78,7 +76,8 @@ class Ledger:
     def _resume(self) -> None:
         try:
             text = read_text(self.path / STATE, "sweep record", 20 * MEGABYTE)
-            stored = msgspec.json.decode(text, type=State)
+            table = msgspec.to_builtins(msgspec.json.decode(text, type=State))
+            stored = msgspec.convert(upgrade("sweep", table, table["plan"]), State)
         except msgspec.DecodeError as error:
             raise UserError(
                 f"{self.path / STATE} is damaged ({error}); choose another --out"
@@ -102,12 +101,10 @@ class Ledger:
                 self._read_result(job)
 
     def _read_result(self, job: Job) -> None:
-        run = Run.open(self.folder(job))
-        with run.reading():
-            result = json.loads(read_text(run.file(RESULT), "result", RESULT_LIMIT))
-            self.results[job] = {key: float(result[key]) for key in ("mean_score", "success_rate")}
-            if self.plan.objective == "mean_score":
-                self.bounds = score_bounds(result)
+        result = Result.load(Run.open(self.folder(job)).file(RESULT))
+        self.results[job] = {"mean_score": result.mean_score, "success_rate": result.success_rate}
+        if self.plan.objective == "mean_score":
+            self.bounds = result.score_range
 
     def _save(self) -> None:
         for number, trial in enumerate(self.state.trials):

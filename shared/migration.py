@@ -1,0 +1,106 @@
+"""Format 1 of stored runs and sweeps, turned into format 2 as each file is read.
+
+Every file says its own format, so a folder opens whichever of them a resume has rewritten so far.
+What is particular to a game is in its own ``migration.py``, as a subclass of ``Migration``.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from shared.checkpoints import Tree
+from shared.games import find_games
+from shared.values import flatten, nest
+
+FORMAT = 2
+
+Settings = dict[str, Any]
+"""By dotted name."""
+Renames = Mapping[str, str | None]
+"""Old names and new ones. A name also stands for all that lie under it, and None drops them."""
+Part = Literal["config", "model", "checkpoint", "metrics", "sweep"]
+
+
+class Migration:
+    """What changed in one game. As it stands, nothing did."""
+
+    def renames(self, old: Settings) -> Renames:
+        """For a run's settings, or for the few that a sweep gives."""
+        return {}
+
+    def settings(self, renamed: Settings) -> Settings:
+        """A run's settings, with any changes beyond their names."""
+        return renamed
+
+    def model(self, model: Tree, settings: Settings) -> Tree:
+        """A model, with its weights named. The settings are format 2's."""
+        return model
+
+    def learner(self, state: Tree, settings: Settings) -> Tree:
+        """A checkpoint's learner."""
+        return state
+
+    def metrics(self, settings: Settings) -> Renames:
+        """For the columns of ``metrics.csv``. No new name may be an old one."""
+        return {}
+
+    def play_flags(self, flags: list[str]) -> list[str]:
+        """Those of a sweep."""
+        return flags
+
+
+def upgrade(part: Part, stored: Tree, config: Tree) -> Tree:
+    """One stored file in the present format. ``config`` has the run's game and settings.
+
+    Metrics are given as their ``format`` and the names of their ``columns``.
+    """
+    if stored.get("format", 1) != 1:
+        return stored
+    migration, settings = _migration(config["game"]), flatten(config["settings"])
+    changes: Tree = {"format": FORMAT}
+    match part:
+        case "config":
+            renamed = _renamed(settings, migration.renames(settings))
+            changes["settings"] = nest(migration.settings(renamed))
+        case "model":
+            changes["model"] = migration.model(stored["model"], settings)
+        case "checkpoint":
+            changes["learner"] = migration.learner(stored["learner"], settings)
+            if best := stored.get("best"):
+                changes["best"] = upgrade("model", best, config)
+        case "metrics":
+            names = migration.metrics(settings)
+            changes["columns"] = [_rename(name, names) or name for name in stored["columns"]]
+        case "sweep":
+            plan, names = stored["plan"], migration.renames(settings)
+            changes["plan"] = plan | {
+                "settings": _renamed(settings, names),
+                "search": _renamed(plan["search"], names),
+                "play_flags": migration.play_flags(plan["play_flags"]),
+            }
+            changes["trials"] = [
+                trial | {"values": _renamed(trial["values"], names)} for trial in stored["trials"]
+            ]
+            changes["name"] = f"{stored['name']}-{FORMAT}"  # Its old jobs answer in another form.
+    return stored | changes
+
+
+def _migration(game: str) -> Migration:
+    # The name comes from a stored file, so only a registered game's module is imported.
+    if game in find_games() and importlib.util.find_spec(f"{game}.migration"):
+        migration: Migration = importlib.import_module(f"{game}.migration").MIGRATION
+        return migration
+    return Migration()
+
+
+def _rename(name: str, renames: Renames) -> str | None:
+    for old in sorted(renames, key=len, reverse=True):
+        if name == old or name.startswith((f"{old}.", f"{old}/")):
+            new = renames[old]
+            return None if new is None else (new + name.removeprefix(old)).lstrip(".")
+    return name
+
+
+def _renamed(table: Settings, renames: Renames) -> Settings:
+    return {new: value for name, value in table.items() if (new := _rename(name, renames))}
