@@ -31,8 +31,8 @@ def main(argv: Arguments) -> None:
     settings = parse_flags(BenchSettings(), argv)
     GAME.require()
     if settings.only != "battle":
-        from pokemon.desktop.systems.choice import desktop_problem
-        from pokemon.trials import delay
+        from pokemon.backends.desktop.systems.choice import desktop_problem
+        from pokemon.benchmarks import delay
 
         if settings.only is None and (problem := desktop_problem()):
             say(f"The desktop is left out: {problem}.")

@@ -1,10 +1,10 @@
 """What the ``game-agents`` command shows, checks and evaluates for Pokémon."""
 
+from pokemon.backends.desktop.emulators import load_emulators
+from pokemon.backends.desktop.systems.choice import desktop_problem
+from pokemon.backends.gameboy.cartridge import FILE_NAME, read_cartridge
 from pokemon.battle import game as battle
-from pokemon.desktop.emulators import load_emulators
-from pokemon.desktop.systems.choice import desktop_problem
-from pokemon.gameboy.cartridge import FILE_NAME, read_cartridge
-from pokemon.live import game as live
+from pokemon.battle.live import game as live
 from shared.display import find_program
 from shared.errors import UserError
 from shared.files import data_folder

@@ -33,22 +33,22 @@ def play_battle(argv: Arguments) -> None:
 
 def play_live_battle(argv: Arguments) -> None:
     """``--task battle`` in the game itself."""
-    from pokemon.live.settings import LiveBattlePlaySettings
+    from pokemon.battle.live.settings import LiveBattlePlaySettings
 
     settings = parse_flags(LiveBattlePlaySettings(), argv)
     GAME.require()
-    from pokemon.live.battles import play
+    from pokemon.battle.live.battles import play
 
     play(settings)
 
 
 def play_journey(argv: Arguments) -> None:
     """``--task journey``."""
-    from pokemon.live.settings import JourneyPlaySettings
+    from pokemon.battle.live.settings import JourneyPlaySettings
 
     settings = parse_flags(JourneyPlaySettings(), argv)
     GAME.require()
-    from pokemon.live.journey import play
+    from pokemon.adventure.journey import play
 
     play(settings)
 

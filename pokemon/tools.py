@@ -21,9 +21,9 @@ def state(file: Path, rom: str | None = None) -> None:
         rom: The game that it is of. By default, pokemon.gb in the data folder.
     """
     GAME.require()
-    from pokemon.desktop.state_formats import LIMIT, parse_state
-    from pokemon.gameboy.cartridge import choose_cartridge
-    from pokemon.gameboy.saves import format_of
+    from pokemon.backends.desktop.state_formats import LIMIT, parse_state
+    from pokemon.backends.gameboy.cartridge import choose_cartridge
+    from pokemon.backends.gameboy.saves import format_of
 
     data, cartridge = read_bytes(file, "state file", LIMIT), choose_cartridge(rom)
     try:
@@ -52,7 +52,7 @@ def lua() -> None:
         chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:03}"
         for byte in bytes(dump)
     )
-    template = (Path(__file__).parent / "desktop" / script.name).read_text()
+    template = (Path(__file__).parent / "backends" / "desktop" / script.name).read_text()
     write_text(script, template.replace("{path}", plain))
     say(f"In mGBA, choose Tools > Scripting > File > Load script, and open {script}")
     say(f'Then: python pokemon/play.py --backend desktop --attach --memory-file "{dump}"')
@@ -73,7 +73,7 @@ def reading(
         battles: Sets of moves and HP to show in each, 10000 at most. A set gives two captures.
     """
     GAME.require()
-    from pokemon.trials.reading import run
+    from pokemon.benchmarks.reading import run
 
     if not emulators:
         raise UserError("there is nothing to capture; name an emulator after --emulators")
@@ -82,7 +82,7 @@ def reading(
 
 def cartridge() -> None:
     """Compile the practice cartridge again, after a change to its source. Needs sdcc."""
-    from pokemon.gameboy.cartridge import PRACTICE
+    from pokemon.backends.gameboy.cartridge import PRACTICE
     from pokemon.practice.build import build_cartridge
 
     game = build_cartridge()

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from pokemon.gameboy.bedroom import START
+from pokemon.backends.gameboy.bedroom import START
 from pokemon.room.layout import ACTIONS, SIZE
 from pokemon.room.picture import bare_room, with_path
 from pokemon.room.rewards import outcome, reward_terms

@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from pokemon.gameboy.bedroom import PLAN, STAIRS
-from pokemon.gameboy.console import Button
+from pokemon.backends.gameboy.bedroom import PLAN, STAIRS
+from pokemon.backends.gameboy.console import Button
 
 Point = tuple[int, int]
 """(x, y), with y growing downwards."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pokemon.gameboy.bedroom import STAIRS, START
+from pokemon.backends.gameboy.bedroom import STAIRS, START
 from pokemon.room.layout import ACTIONS, MOVES, SIZE, Layout, Point
 from pokemon.room.values import greedy_path
 from shared.pictures import picture

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pokemon.backends import open_game
-from pokemon.gameboy import power_on
+from pokemon.backends.gameboy import power_on
+from pokemon.backends.launch import open_game
 from pokemon.room.env import STEPS_A_SECOND, RoomEnv
 from pokemon.room.layout import ACTIONS, LAYOUTS, Layout, Point
 from pokemon.room.picture import render_policy, save_policy, with_path

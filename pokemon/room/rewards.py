@@ -1,6 +1,6 @@
 """What a move earns, as named terms."""
 
-from pokemon.gameboy.state import Map, Place
+from pokemon.backends.gameboy.state import Map, Place
 from pokemon.room.settings import Rewards
 
 

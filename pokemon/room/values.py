@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pokemon.gameboy.bedroom import STAIRS
+from pokemon.backends.gameboy.bedroom import STAIRS
 from pokemon.room.layout import ACTIONS, SIZE, Layout, Point
 from pokemon.room.settings import RoomSettings
 from shared.checkpoints import check_weights

@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
-from pokemon.gameboy.bedroom import STAIRS, START, standing_place
-from pokemon.gameboy.console import Button, Console, Sight
-from pokemon.gameboy.power_on import begin_in_bedroom
-from pokemon.gameboy.state import Map, Place
+from pokemon.backends.gameboy.bedroom import STAIRS, START, standing_place
+from pokemon.backends.gameboy.console import Button, Console, Sight
+from pokemon.backends.gameboy.power_on import begin_in_bedroom
+from pokemon.backends.gameboy.state import Map, Place
 from pokemon.room.layout import LAYOUTS, MOVES, Layout, Point
 
 SETTLE_SECONDS = 10

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pokemon.gameboy.cartridge import choose_cartridge
-from pokemon.gameboy.glyphs import GlyphReader
-from pokemon.gameboy.in_process import InProcessConsole
-from pokemon.gameboy.power_on import play_opening
+from pokemon.backends.gameboy.cartridge import choose_cartridge
+from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.in_process import InProcessConsole
+from pokemon.backends.gameboy.power_on import play_opening
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 from PIL import Image
 
 from pokemon import play, train
-from pokemon.gameboy.bedroom import STAIRS
+from pokemon.backends.gameboy.bedroom import STAIRS
 from pokemon.room.env import RoomEnv
 from pokemon.room.layout import ACTIONS, LAYOUTS
 from pokemon.room.policies import SHIPPED, load_values

@@ -1,0 +1,1 @@
+"""Play that crosses the overworld: ``--task journey``."""

@@ -1,0 +1,149 @@
+"""``--read memory``. Of the opponent it takes only what the game has shown or announced."""
+
+from enum import IntFlag
+
+import numpy as np
+
+from pokemon.backends.gameboy import addresses
+from pokemon.backends.gameboy.console import Sight
+from pokemon.backends.gameboy.menus import Screen
+from pokemon.backends.gameboy.state import GameState
+from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member
+from pokemon.battle.live.reading.base import BattleReader
+from pokemon.battle.live.reading.commentary import Outcome
+from pokemon.battle.live.reading.panels import BAR_PIXELS, SLOTS
+from pokemon.battle.live.reading.records import (
+    BATTLER,
+    MEMBER,
+    PP_LEFT,
+    ailment,
+    pokedex_numbers,
+    records,
+)
+from pokemon.battle.sim.state import Lock
+from shared.errors import UserError
+
+NEUTRAL_STAGE = 7
+WILD_BATTLE, TRAINER_BATTLE = 1, 2
+"""The byte that holds these is also set for a moment during a blackout."""
+
+
+class Flag(IntFlag):
+    """A side's three bytes of passing states, first byte lowest."""
+
+    BIDING = 1 << 0
+    THRASHING = 1 << 1
+    CHARGING = 1 << 4
+    TRAPPING = 1 << 5
+    INVULNERABLE = 1 << 6
+    CONFUSED = 1 << 7
+    MIST = 1 << 9
+    FOCUSED = 1 << 10
+    SUBSTITUTE = 1 << 12
+    RECHARGING = 1 << 13
+    RAGING = 1 << 14
+    SEEDED = 1 << 15
+    BADLY_POISONED = 1 << 16
+    LIGHT_SCREEN = 1 << 17
+    REFLECT = 1 << 18
+    TRANSFORMED = 1 << 19
+
+
+LOCKS = {
+    Flag.BIDING: Lock.BIDE,
+    Flag.TRAPPING: Lock.TRAP,
+    Flag.CHARGING: Lock.CHARGE,
+    Flag.THRASHING: Lock.THRASH,
+    Flag.RAGING: Lock.RAGE,
+}
+
+
+class MemoryReader(BattleReader):
+    """The foe's exact HP, stats, unused moves and reserves' species are never passed on."""
+
+    def knowledge(self, screen: Screen) -> Knowledge:
+        state = self.console.memory()
+        numbers = pokedex_numbers(self.console.cartridge)
+        own_flags, foe_flags = (
+            int.from_bytes(state.read(address, 3), "little")
+            for address in (addresses.OWN_FLAGS, addresses.FOE_FLAGS)
+        )
+        party = records(state, addresses.PARTY, MEMBER, state.party_size)
+        team = [_member(record, numbers) for record in party]
+        active = state.byte(addresses.ACTIVE_MEMBER)
+        out = _member(records(state, addresses.OWN_BATTLER, BATTLER)[0], numbers)
+        out.stats = None if own_flags & Flag.TRANSFORMED else team[active].stats
+        team[active] = out
+
+        foe = records(state, addresses.FOE_BATTLER, BATTLER)[0]
+        pixels = max(int(foe["hp"]) * BAR_PIXELS // int(foe["max_hp"]), 1)
+        held = own_flags & (Flag.BIDING | Flag.TRAPPING) or foe_flags & Flag.TRAPPING
+        disabled = state.byte(addresses.DISABLED_MOVE) >> 4  # The other half counts its turns.
+        return Knowledge(
+            team,
+            Foe(
+                numbers[foe["species"]],
+                int(foe["level"]),
+                pixels / BAR_PIXELS,
+                ailment(foe),
+                self.commentary.foe.moves[-SLOTS:],
+                self.commentary.foe.disabled is not None,
+            ),
+            active,
+            _condition(state, addresses.OWN_STAGES, addresses.OWN_TOXIC_COUNTER, own_flags),
+            _condition(state, addresses.FOE_STAGES, addresses.FOE_TOXIC_COUNTER, foe_flags),
+            _reserves(state, foe),
+            disabled - 1 if disabled else None,
+            can_pick_move=not held,
+        )
+
+    def outcome(self, sight: Sight) -> Outcome | None:
+        assert sight.state
+        if sight.state.in_battle:
+            return None
+        # The game's own figure reads as a win after a blackout, an escape and a reset alike.
+        if not self.commentary.ending or not sight.state.party_size:
+            raise UserError(
+                f"the battle in {self.console.name} vanished before its end, so it has no result; "
+                "do not reset the game or load a state while the agent fights"
+            )
+        return self.commentary.ending
+
+
+def _member(record: np.void, numbers: bytes) -> Member:
+    moves = [move for move in record["moves"].tolist() if move]
+    return Member(
+        numbers[record["species"]],
+        int(record["level"]),
+        moves,
+        int(record["hp"]),
+        int(record["max_hp"]),
+        (record["pp"][: len(moves)] & PP_LEFT).tolist(),
+        ailment(record),
+        record["stats"].tolist(),
+    )
+
+
+def _condition(state: GameState, stages: int, toxic_counter: int, flags: int) -> Condition:
+    return Condition(
+        stages=tuple(stage - NEUTRAL_STAGE for stage in state.read(stages, 6)),
+        confused=bool(flags & Flag.CONFUSED),
+        seeded=bool(flags & Flag.SEEDED),
+        substitute=bool(flags & Flag.SUBSTITUTE),
+        reflect=bool(flags & Flag.REFLECT),
+        light_screen=bool(flags & Flag.LIGHT_SCREEN),
+        recharging=bool(flags & Flag.RECHARGING),
+        invulnerable=bool(flags & Flag.INVULNERABLE),
+        mist=bool(flags & Flag.MIST),
+        focused=bool(flags & Flag.FOCUSED),
+        lock=next((lock for flag, lock in LOCKS.items() if flags & flag), Lock.NONE),
+        toxic=1 + state.byte(toxic_counter) if flags & Flag.BADLY_POISONED else 0,
+    )
+
+
+def _reserves(state: GameState, foe: np.void) -> int:
+    """How many more a trainer has, which its row of Poké Balls showed."""
+    if state.byte(addresses.IN_BATTLE) != TRAINER_BATTLE:
+        return 0
+    party = records(state, addresses.FOE_PARTY, MEMBER, state.byte(addresses.FOE_PARTY_SIZE))
+    return max(int(np.count_nonzero(party["hp"])) - bool(foe["hp"]), 0)

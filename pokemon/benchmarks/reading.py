@@ -1,0 +1,168 @@
+"""How well the screen is read, on captures of the real game's windows, against its tile map.
+
+The captures come from the opening speech and from a wild battle, which is staged by editing a save
+state so that every move's name and many HP figures are drawn. None is kept.
+"""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pokemon.backends.desktop.console import DesktopConsole
+from pokemon.backends.desktop.state_formats import edit_state
+from pokemon.backends.gameboy import addresses
+from pokemon.backends.gameboy.cartridge import Cartridge
+from pokemon.backends.gameboy.console import Button, Sight
+from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.power_on import begin_in_bedroom
+from pokemon.backends.gameboy.tesseract import TesseractReader, require_tesseract
+from pokemon.backends.gameboy.text import CHARACTERS, DIALOG_ROWS, Text, Tile, unspaced
+from pokemon.battle.live.reading.records import BATTLER, MEMBER
+from pokemon.benchmarks.delay import open_window
+from shared.errors import UserError, say
+from shared.evaluation import rate_interval
+from shared.settings import FIRST_UNUSED_SEED
+
+Span = tuple[int, int, int]
+"""Row, left and right."""
+HP: Span = (10, 11, 18)
+MOVE_SPANS = [(row, 6, 19) for row in range(13, 17)]
+DIALOG_SPANS = [(row, 1, 18) for row in DIALOG_ROWS]
+MENU_SPANS = [(14, 9, 19), (16, 9, 19)]
+MOVE_MENU_SPANS = [(9, 1, 10), (10, 1, 10), (11, 1, 10), *MOVE_SPANS]
+FIGHT, FIRST_MOVE = (14, 9), (13, 5)
+MOVE_NAMES, MOVE_COUNT, END_OF_NAME = 0xB0000, 165, b"\x50"
+SQUIRTLE, RATTATA = 177, 165
+SPEECH_PAGES = 8
+
+Scene = tuple[Text, np.ndarray, Sequence[Span]]
+"""The tile map, the captured picture, and the lines that the screen has."""
+
+
+def run(emulators: Sequence[str], rom: str | None, config: Path | None, battles: int) -> None:
+    """Capture in each emulator's window, then read every capture in both ways."""
+    require_tesseract()
+    generator = np.random.default_rng(FIRST_UNUSED_SEED)
+    moves = itertools.cycle(generator.permutation(MOVE_COUNT) + 1)
+    scenes: list[Scene] = []
+    for emulator in emulators:
+        with open_window(emulator, rom, config) as console:
+            cartridge = console.cartridge
+            if not cartridge.real:
+                raise UserError("this measures the real game's font; give Red or Blue with --rom")
+            scenes += _battle_scenes(console, moves, generator, battles)
+            scenes += _speech_scenes(console)
+    say(f"{len(scenes)} captures of {cartridge.name}:")
+    for label, counts in judge(scenes, cartridge).items():
+        low, high = rate_interval(counts["right"], counts.total())
+        say(
+            f"{label:38}{counts['right']:5} of {counts.total():<5}"
+            f"{counts['right'] / counts.total():7.1%} ({100 * low:.1f} to {100 * high:.1f}); "
+            f"{counts['unread']} unread, {counts['wrong']} wrong"
+        )
+
+
+def judge(scenes: Sequence[Scene], cartridge: Cartridge) -> dict[str, Counter[str]]:
+    """For each reader and kind of line: how many were right, wrong, or reported as unread."""
+    names = [
+        "".join(CHARACTERS[tile] for tile in name)
+        for name in cartridge.data[MOVE_NAMES:].split(END_OF_NAME, MOVE_COUNT)[:MOVE_COUNT]
+    ]
+    glyphs, tesseract = GlyphReader(cartridge), TesseractReader(cartridge)
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def count(label: str, read: object, truth: object) -> None:
+        counts[label]["right" if read == truth else "unread" if read is None else "wrong"] += 1
+        if read != truth:
+            say(f"  {label}: {truth!r} was read as {read!r}")
+
+    for truth, picture, spans in scenes:
+        matched, recognised = glyphs.read(picture), tesseract.read(picture)
+        for span in spans:
+            if not (line := truth.line(*span)):
+                continue
+            row, left, right = span
+            unknown = (matched.tiles[row, left:right] == Tile.UNKNOWN).any()
+            count("glyphs, lines", None if unknown else matched.line(*span), line)
+            if span == HP:
+                figures = tuple(map(int, re.findall(r"\d+", line)))
+                count("tesseract, HP figures", recognised.fraction(*span), figures)
+            elif span in MOVE_SPANS:
+                count("tesseract, move names", recognised.choice(*span, names), line)
+                first = unspaced(recognised.line(*span))
+                count("tesseract, move names at first reading", first, unspaced(line))
+    return dict(sorted(counts.items()))
+
+
+def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Scene:
+    """Captured while the tile map stands still. What the picture shows plays no part in that."""
+
+    def lines(text: Text) -> list[str]:
+        return [text.line(*span) for span in spans]
+
+    while True:
+        before = console.memory().text
+        console.wait(12)  # The game copies its tile map to the screen over several frames.
+        picture = console.picture()
+        if lines(console.memory().text) == lines(before):
+            return before, picture, spans
+
+
+def _speech_scenes(console: DesktopConsole) -> Iterator[Scene]:
+    console.restart()
+    while not console.look().text.has_dialog:
+        console.press(Button.START)
+    for _ in range(SPEECH_PAGES):
+        console.until(lambda sight: sight.text.find(Tile.MORE), "the next page")
+        scene = _capture(console, DIALOG_SPANS)
+        yield scene
+        page = scene[0].dialog
+
+        def turned(sight: Sight, page: str = page) -> bool:
+            return sight.text.dialog != page
+
+        console.confirm(Button.B, turned, "the next page")
+
+
+def _battle_scenes(
+    console: DesktopConsole, moves: Iterator[int], generator: np.random.Generator, count: int
+) -> Iterator[Scene]:
+    def stage(snapshot: bytes, changes: dict[int, bytes]) -> None:
+        kind = console.emulator.state_format
+        console.restore(edit_state(kind, snapshot, console.cartridge, changes))
+
+    def go(button: Button, cursor: tuple[int, int]) -> None:
+        console.confirm(button, lambda sight: sight.text.cursor == cursor, "a battle menu", 90)
+
+    begin_in_bedroom(console)
+    member = np.zeros((), MEMBER)
+    member["species"], member["level"], member["stats"] = SQUIRTLE, 5, 10
+    member["hp"] = member["max_hp"] = member["pp"] = member["moves"] = 20
+    opening = {
+        addresses.PARTY_SIZE: bytes([1, SQUIRTLE, 0xFF]),
+        addresses.PARTY: member.tobytes(),
+        addresses.PARTY_NICKNAMES: b"\x80" + END_OF_NAME,
+        addresses.NEXT_OPPONENT: bytes([RATTATA]),
+        addresses.WILD_LEVEL: bytes([2]),
+    }
+    stage(console.snapshot(), opening)
+    console.until(lambda sight: sight.text.find(Tile.MORE), "the wild Pokémon", 60)
+    console.confirm(Button.B, lambda sight: not sight.text.dialog.startswith("Wild"), "the battle")
+    console.until(lambda sight: sight.text.cursor == FIGHT, "the battle menu", 60)
+    go(Button.A, FIRST_MOVE)
+    in_move_menu = console.snapshot()
+    ram = console.memory().read(addresses.OWN_BATTLER, BATTLER.itemsize)
+    battler = np.frombuffer(ram, BATTLER).copy()
+    for _ in range(count):
+        battler["moves"] = list(itertools.islice(moves, 4))
+        battler["max_hp"] = most = int(generator.integers(11, generator.choice([100, 700])))
+        battler["hp"] = generator.integers(1, most + 1)
+        stage(in_move_menu, {addresses.OWN_BATTLER: battler.tobytes()})
+        go(Button.B, FIGHT)
+        yield _capture(console, [HP, *MENU_SPANS])
+        go(Button.A, FIRST_MOVE)
+        yield _capture(console, MOVE_MENU_SPANS)

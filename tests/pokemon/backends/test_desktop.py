@@ -1,0 +1,256 @@
+"""Real emulator windows on a virtual screen, playing the practice cartridge."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from pokemon import play
+from pokemon.backends.desktop.emulators import load_emulators
+from pokemon.backends.gameboy.cartridge import PRACTICE
+from shared.display import find_program
+from shared.errors import UserError
+
+PLAY = ["-m", "pokemon.play", "--backend", "desktop"]
+WANDER = [*PLAY, "--emulator", "vba", "--headless", "--loop"]
+needs = pytest.mark.needs
+
+
+@contextmanager
+def running(*command, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*map(str, command)], **(pipes | options)) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    child.kill()
+                process.kill()
+
+
+@contextmanager
+def playing(*flags):
+    """Gives ``play.py`` once it has the emulator's window."""
+    with running(sys.executable, *flags) as process:
+        assert any(line.startswith("Playing in") for line in process.stdout), process.stderr.read()
+        yield process
+
+
+def xdotool(*words):
+    subprocess.run(["xdotool", *words], check=True, capture_output=True, timeout=120)
+
+
+def complaint(process):
+    (line,) = process.stderr.read().splitlines()
+    assert process.wait() == 2
+    return line
+
+
+def keys_down():
+    from Xlib.display import Display
+
+    display = Display()
+    try:
+        return any(display.query_keymap())
+    finally:
+        display.close()
+
+
+def reached_the_stairs(path):
+    """The number of steps is left to the benchmarks: a stalled machine can double one."""
+    (episode,) = json.loads(path.read_text())["episodes"]
+    return episode["success"] and (episode["path"][0], episode["path"][-1]) == ([3, 6], [7, 1])
+
+
+@pytest.mark.parametrize(
+    "emulator",
+    [
+        pytest.param("mgba", marks=needs("mgba")),
+        pytest.param("vba", marks=needs("VisualBoyAdvance")),
+        "pyboy",
+    ],
+)
+def test_each_emulator_by_memory_then_by_its_picture(display, python, tmp_path, emulator):
+    scratch, result = tmp_path / "dossier à moi", tmp_path / "result.json"
+    scratch.mkdir()
+    folders = {"TMPDIR": str(scratch), "GAME_AGENTS_HOME": str(tmp_path / "données ici")}
+    # The second run has the live view too, which would be reported if it covered the emulator.
+    for flags, scripted in ((["--headless"], True), (["--read", "screen"], False)):
+        done = python(
+            *PLAY, "--emulator", emulator, *flags, "--json", result, env=os.environ | folders
+        )
+        assert done.returncode == 0, done.stderr
+        assert reached_the_stairs(result)
+        assert ("Scripted" in done.stdout) == scripted
+        assert not list(scratch.glob("pokemon-*"))
+
+
+@needs("mgba")
+def test_attaching_leaves_the_user_s_files_and_emulator_alone(display, python, tmp_path):
+    folder, result = tmp_path / "mes jeux é", tmp_path / "result.json"
+    folder.mkdir()
+    rom = shutil.copyfile(PRACTICE, folder / "Pokémon Rouge.gb")
+    rom.with_suffix(".ss9").write_bytes(b"precious")
+    script = (
+        "from pokemon.backends.launch import *; from pokemon.backends.gameboy.power_on import play_opening\n"
+        "with open_console(ConsoleSettings(backend='desktop', attach=True)) as c: play_opening(c)"
+    )
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "SDL_AUDIODRIVER": "dummy"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": environment}
+    with running(find_program("mgba"), "-2", rom, **quiet) as emulator:
+        xdotool("search", "--sync", "--onlyvisible", "--name", "^mGBA")
+        assert "standing in the bedroom" in python(*PLAY, "--attach", "--headless").stderr
+        assert python("-c", script).returncode == 0
+        done = python(*PLAY, "--attach", "--headless", "--json", result)
+        assert done.returncode == 0, done.stderr
+        assert reached_the_stairs(result)
+        assert emulator.poll() is None
+    assert [path.name for path in folder.glob("*.ss?")] == ["Pokémon Rouge.ss9"]
+    assert rom.with_suffix(".ss9").read_bytes() == b"precious"
+
+
+@needs("xdotool")
+def test_a_held_esc_stops_us_and_leaves_the_user_s_pyboy_open(display, tmp_path):
+    rom = shutil.copyfile(PRACTICE, tmp_path / "red.gb")
+    script = (
+        "from pokemon.backends.launch import *\n"
+        "with open_console(ConsoleSettings(backend='desktop', attach=True)) as console:\n"
+        "    console.watch(lambda _: None, 10_000)"
+    )
+    quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"SDL_AUDIODRIVER": "dummy"}}
+    with running(sys.executable, "-m", "pyboy", rom, **quiet) as emulator:
+        xdotool("search", "--sync", "--onlyvisible", "--pid", str(emulator.pid))
+        with playing("-c", script) as process:
+            xdotool("keydown", "Escape")
+            assert "Esc was pressed" in process.stdout.readline()
+            xdotool("sleep", "1.5", "keyup", "Escape")
+            process.wait()
+        with pytest.raises(subprocess.TimeoutExpired):
+            emulator.wait(1)
+    assert not list(tmp_path.glob("*.state"))
+
+
+@needs("VisualBoyAdvance")
+@pytest.mark.real_game("pokemon.gb")
+def test_vba_in_super_game_boy_mode(display, python, tmp_path):
+    settings = "disableStatus=1\\nshowSpeed=1\\nemulatorType=0\\n"
+    (tmp_path / "my.toml").write_text(f'vba.own_files = {{"VisualBoyAdvance.cfg" = "{settings}"}}')
+    script = (
+        "import gzip; from pathlib import Path; from pokemon.backends.launch import *\n"
+        "flags = ConsoleSettings(backend='desktop', emulator='vba', config=Path('my.toml'))\n"
+        "with open_console(flags) as console:\n"
+        "    state, memory = console.slot.save()\n"
+        "print(hex(gzip.decompress(state).index(memory.ram)))"
+    )
+    done = python("-c", script)
+    assert done.stdout.split()[-1:] == ["0xbcba"], done.stderr
+
+
+@needs("VisualBoyAdvance", "xdotool")
+@pytest.mark.parametrize("how", ["Esc", "corner", "SIGTERM"])
+def test_stopping_releases_the_keys_and_closes_the_emulator(display, how):
+    with playing(*WANDER) as process:
+        (emulator,) = psutil.Process(process.pid).children()
+        while not keys_down():
+            time.sleep(0.02)
+        if how == "SIGTERM":
+            process.send_signal(signal.SIGTERM)
+        else:
+            xdotool(*(("key", "Escape") if how == "Esc" else ("mousemove", "0", "0")))
+        output = process.stdout.read()
+        assert (process.wait(), process.stderr.read()) == (0, "")
+    assert how == "SIGTERM" or how in output
+    assert not keys_down()
+    assert not emulator.is_running()
+
+
+INTRUDER = """
+import pygame
+pygame.display.set_mode((1900, 1000)); pygame.display.set_caption("Notes")
+while True:
+    if pygame.event.wait().type == pygame.KEYDOWN: print("typed", flush=True)
+"""
+
+
+@needs("VisualBoyAdvance")
+def test_a_lost_focus_stops_the_typing(display):
+    with playing(*WANDER) as process, running(sys.executable, "-c", INTRUDER) as intruder:
+        assert "lost the focus" in complaint(process)
+        intruder.kill()
+        # The chord that was going down at the very moment of the change may have gone astray.
+        assert intruder.stdout.read().count("typed") <= 2
+    assert not keys_down()
+
+
+@needs("VisualBoyAdvance")
+def test_a_covered_window(display):
+    script = f"""
+import subprocess, sys
+from pokemon.backends.launch import *
+from shared.errors import program
+def main(_):
+    with open_console(ConsoleSettings(backend="desktop", emulator="vba", read="screen")) as console:
+        cover = subprocess.Popen([sys.executable, "-c", {INTRUDER!r}], stderr=subprocess.DEVNULL)
+        try: console.watch(lambda _: None, 10_000)
+        finally: cover.kill()
+sys.exit(program(main)())
+"""
+    with playing("-c", script) as process:
+        assert '"Notes" covers the VBA window; move it aside' in complaint(process)
+
+
+@needs("VisualBoyAdvance")
+def test_a_closed_window(display):
+    with playing(*WANDER) as process:
+        psutil.Process(process.pid).children()[0].kill()
+        assert "was closed" in complaint(process)
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "cause"),
+    [
+        ('[vba]\nprograms = ["absent"]', [], "apt install visualboyadvance"),
+        ('[vba]\nprograms = ["false"]', [], "opened no window"),
+        ("", ["--attach"], "no window of VBA is open"),
+        pytest.param(
+            '[vba.keys]\na = "Zed"', [], '"Zed" is no key', marks=needs("VisualBoyAdvance")
+        ),
+    ],
+)
+def test_mistakes_on_a_desktop(display, tmp_path, config, flags, cause):
+    (tmp_path / "my.toml").write_text(config)
+    with running(
+        sys.executable, *PLAY, "--emulator", "vba", "--config", tmp_path / "my.toml", *flags
+    ) as process:
+        assert cause in complaint(process)
+
+
+def test_no_display_and_wayland(refusal, monkeypatch):
+    assert "no display" in refusal(play.main, "--backend", "desktop")
+    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
+    monkeypatch.setenv("DISPLAY", "unused")
+    assert "use --backend pyboy" in refusal(play.main, "--backend", "desktop")
+
+
+def test_a_config_file_overrides_one_emulator(tmp_path):
+    config = tmp_path / "my.toml"
+    config.write_text('[mgba-qt]\nsave-key = "f5"\nkeys.a = "k"\n')
+    emulators = load_emulators(config)
+    qt = emulators["mgba-qt"]
+    assert (qt.save_key, qt.keys.a, qt.keys.b, emulators["mgba"].keys.a) == ("f5", "k", "z", "x")
+    for mistake, cause in [
+        ("[vba]\nkey.a = 'k'", "did you mean"),
+        ("vba.title = '('", "regular"),
+        ("pyboy.keys.a = 'z'", "saves or loads a state"),
+    ]:
+        config.write_text(mistake)
+        with pytest.raises(UserError, match=cause):
+            load_emulators(config)
