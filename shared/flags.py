@@ -19,7 +19,7 @@ from docstring_parser.attrdoc import AttributeDocstrings
 from shared.errors import Arguments, UserError
 from shared.values import choices, convert, flatten, nest, to_table
 
-CHOOSERS = ("task", "agent", "preset", "backend", "model", "config", "resume", "init")
+CHOOSERS = ("task", "agent", "preset", "backend", "network", "model", "config", "resume", "init")
 """The flags that can decide which other flags there are."""
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -47,6 +48,14 @@ def configure_tensorflow(tf: Any, device: str, threads: int) -> None:
             tf.config.set_visible_devices([], "GPU")
 
 
+def configure_torch(torch: Any, device: str, threads: int) -> str:
+    """Apply ``--workers``, before any optimizer is made. Returns the device to use."""
+    # An optimizer makes this folder, which would be left empty among the temporary files.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", tempfile.gettempdir())
+    torch.set_num_threads(threads)
+    return choose_device(device, torch.cuda.is_available())
+
+
 def read_variables(variables: Iterable[Any]) -> Weights:
     """A Keras model's or optimizer's variables. Name every layer, so that their paths are fixed."""
     return {path: np.array(each.numpy()) for path, each in _by_path(variables).items()}
@@ -68,15 +77,20 @@ def _by_path(variables: Iterable[Any]) -> dict[str, Any]:
 
 
 def read_module(module: Any) -> Weights:
-    """A copy of a torch module's state."""
-    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+    """A copy of a torch module's parameters and buffers. One with several names has its first."""
+    return {name: each.detach().cpu().numpy().copy() for name, each in _tensors(module).items()}
 
 
 def assign_module(module: Any, stored: object) -> None:
     """Set a torch module from ``read_module``."""
-    targets = module.state_dict()
+    targets = _tensors(module)
     arrays = check_weights(stored, {name: target.shape for name, target in targets.items()})
-    module.load_state_dict({name: targets[name].new_tensor(arrays[name]) for name in targets})
+    for name, target in targets.items():
+        target.detach().copy_(target.new_tensor(arrays[name]))
+
+
+def _tensors(module: Any) -> dict[str, Any]:
+    return dict([*module.named_parameters(), *module.named_buffers()])
 
 
 def read_adam(optimizer: Any, module: Any) -> Tree:

@@ -3,9 +3,12 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from shared.errors import UserError
@@ -23,14 +26,16 @@ class Worker(Generic[Member]):
     """Holds ``make(*arguments)`` in a spawned process, and calls its methods there.
 
     A method is given as the function itself, as in ``worker.call(Emulator.step, action)``.
-    A ``UserError`` in the worker is raised here.
+    A ``UserError`` in the worker is raised here. The worker never imports ``__main__``, so all that
+    it is given must come from a module.
     """
 
     def __init__(self, make: Callable[..., Member], *arguments: Any) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, make, arguments), daemon=True)
-        self.process.start()
+        with _without_the_script():
+            self.process.start()
         theirs.close()
 
     def submit(self, method: Callable[..., object], *arguments: Any) -> None:
@@ -105,6 +110,16 @@ class Pool(Generic[Member]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def _without_the_script() -> Iterator[None]:
+    """Spawning runs the user's script again, and one that calls ``learn`` unguarded would fail."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _serve(connection: Connection, make: Callable[..., object], arguments: tuple[Any, ...]) -> None:

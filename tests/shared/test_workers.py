@@ -53,3 +53,9 @@ def test_a_busy_worker_ignores_ctrl_c_and_dies_with_its_parent(start, until, gon
     assert parent.stdout.readline() == "still here\n"
     parent.kill()
     until(lambda: gone(pid))
+
+
+def test_a_script_needs_no_main_guard(python, tmp_path):
+    script = "from shared.workers import Worker\nprint(Worker(list, 'ab').call(list.pop))\n"
+    (tmp_path / "script.py").write_text(script)
+    assert python("script.py").stdout == "b\n"
