@@ -8,9 +8,11 @@ import dataclasses
 import difflib
 import importlib.metadata
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, get_type_hints
+from pathlib import Path
+from typing import Any, NoReturn, get_args, get_type_hints
 
 import docstring_parser
 import msgspec
@@ -21,6 +23,7 @@ from shared.values import choices, convert, flatten, nest, to_table
 
 CHOOSERS = ("task", "agent", "preset", "backend", "network", "model", "config", "resume", "init")
 """The flags that can decide which other flags there are."""
+NUMBER = r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -152,7 +155,14 @@ def run_subcommand(
 
 
 def _typed(text: Any, kind: Any, name: str) -> Any:
+    """A flag's words as its type. Numbers may be typed as Python takes them, such as 1_000."""
+    if isinstance(text, str) and re.fullmatch(NUMBER, text) and not _takes_text(kind):
+        text = int(text) if re.fullmatch(r"[+-]?[\d_]+", text) else float(text)
     return convert(None if text == "None" else text, kind, "flags", name, strict=False)
+
+
+def _takes_text(kind: Any) -> bool:
+    return kind in (str, Path) or isinstance(kind, str) or any(map(_takes_text, get_args(kind)))
 
 
 def _flag(name: str, prefix: str = "") -> str:
@@ -162,8 +172,11 @@ def _flag(name: str, prefix: str = "") -> str:
 
 def _spelled(argv: Arguments) -> list[str]:
     """The words, with hyphens for any underscores in the flags' names."""
-    words = [word.partition("=") for word in (sys.argv[1:] if argv is None else argv)]
-    return [
-        (name.replace("_", "-") if name.startswith("--") else name) + equals + value
-        for name, equals, value in words
-    ]
+    words: list[str] = []
+    for word in sys.argv[1:] if argv is None else argv:
+        name, equals, value = word.partition("=")
+        if words and word.startswith("-") and "e" in word.lower() and re.fullmatch(NUMBER, word):
+            words[-1] += f"={word}"  # argparse would take -1e-3 for a flag.
+        else:
+            words.append(name.replace("_", "-") + equals + value if word[:2] == "--" else word)
+    return words

@@ -34,8 +34,14 @@ class Worker(Generic[Member]):
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, make, arguments), daemon=True)
-        with _without_the_script():
-            self.process.start()
+        # Python allows a daemon no children, lest they be orphaned. Ours end with their parent.
+        parent = multiprocessing.current_process()
+        daemon, parent.daemon = parent.daemon, False
+        try:
+            with _without_the_script():
+                self.process.start()
+        finally:
+            parent.daemon = daemon
         theirs.close()
 
     def submit(self, method: Callable[..., object], *arguments: Any) -> None:

@@ -9,9 +9,11 @@ import time
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from shared.display import find_program
 from shared.files import data_folder
+from shared.pictures import draw_curves
 
 USERS_DATA = data_folder()
 
@@ -53,6 +55,21 @@ def home(request, homes, monkeypatch):
         shutil.copyfile(USERS_DATA / name, folder / name)
     monkeypatch.setenv("GAME_AGENTS_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def blank_curves():
+    """Drawing takes longer than a short run, so in this process ``curves.png`` is left blank."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "shared.training.draw_curves", lambda _, path: Image.new("L", (1, 1)).save(path)
+        )
+        yield
+
+
+@pytest.fixture
+def real_curves(monkeypatch):
+    monkeypatch.setattr("shared.training.draw_curves", draw_curves)
 
 
 @pytest.fixture

@@ -113,7 +113,7 @@ def test_a_failed_recording_keeps_the_result(python):
     assert os.listdir() == ["result.json"]
 
 
-def test_ship_is_whole_or_absent(train, python):
+def test_ship_is_whole_or_absent(train, python, real_curves):
     train("--out", "run")
     command = ["-B", "-m", "shared.command", "ship", "run", "copy"]
     assert python(*command, preexec_fn=files_up_to(5000)).returncode == 2

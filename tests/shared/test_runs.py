@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from shared.checkpoints import load_tree, save_tree
+from shared.checkpoints import check_weights, load_tree, save_tree
 from shared.command.comparison import Entry, group_by_settings
 from shared.command.main import main as game_agents
 from shared.errors import UserError
@@ -108,10 +108,9 @@ def test_a_run_name_cannot_drive_the_terminal(train, capfd):
     "name",
     ["config.json", "model.safetensors", "checkpoint.safetensors", "metrics.csv", "result.json"],
 )
-def test_a_mutated_run_folder_gives_no_traceback(train, mutations, monkeypatch, name):
+def test_a_mutated_run_folder_gives_no_traceback(train, mutations, name):
     from toy.play import main as play
 
-    monkeypatch.setattr("shared.training.draw_curves", lambda *_: None)
     train("--steps", 2, "--out", "whole")
     play(["--model", "whole", "--headless", "--episodes", "2", "--json", "whole/result.json"])
     for number, mutated in enumerate(mutations(Path("whole", name).read_bytes(), 60)):
@@ -121,3 +120,20 @@ def test_a_mutated_run_folder_gives_no_traceback(train, mutations, monkeypatch, 
             (group,) = group_by_settings([Entry.read(run)])
             group.final_text("error"), group.result_text("mean_score")
         assert train.main(["--resume", str(run), "--steps", "3"]) in (0, 2)
+
+
+def test_a_mistake_of_ours_is_not_blamed_on_the_run(train):
+    train("--steps", 1, "--out", "run")
+    run = Run.open(Path("run"))
+    with pytest.raises(UserError, match="damaged"), run.reading():
+        run.load_model()["absent"]
+    for mistake in (TypeError, AttributeError, KeyError):
+        with pytest.raises(mistake), run.reading():
+            raise mistake
+
+
+def test_named_weights_cannot_swap_in_silence():
+    stored = {"second": np.zeros(2), "first": np.ones(2)}
+    assert next(iter(check_weights(stored, {"first": (2,), "second": (2,)}).values())).all()
+    with pytest.raises(UserError, match="does not hold"):
+        check_weights(stored, {"first": (2,), "third": (2,)})

@@ -1,10 +1,11 @@
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
 
 from shared.errors import program
-from shared.flags import run_subcommand
+from shared.flags import run_subcommand, to_flags, to_keywords
 from shared.runs import Run
 from shared.settings import Count, stored_settings
 
@@ -105,3 +106,40 @@ def test_a_model_with_a_reward_term_of_its_own_plays_but_does_not_resume(train, 
     run.save_config()
     assert stored_settings(run, Settings()).rewards.goal == 2
     assert "rewards.drift" in refusal(train.main, "--resume", "run")
+
+
+@dataclass
+class Table:
+    merge: bool = True
+    sizes: tuple[Count, ...] = (1, 2)
+
+
+@dataclass
+class Kinds:
+    learning_rate: float = 1.0
+    """How far each step goes, in %."""
+    limit: Count | None = 5
+    table: Table = field(default_factory=Table)
+
+
+def test_flags_and_keywords_turn_into_each_other():
+    keywords = {"learning_rate": -1e-5, "limit": None, "table": {"merge": False, "sizes": (3, 4)}}
+    flags = "--learning-rate=-1e-05 --limit None --table.no-merge --table.sizes 3 4"
+    assert to_flags(keywords) == flags.split()
+    assert to_keywords(Kinds(), flags.split()) == keywords
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"), [("2", 2), (".5", 0.5), ("3e-4", 3e-4), ("-1e-3", -1e-3), ("1_000", 1000)]
+)
+def test_a_number_may_be_typed_as_python_takes_it(typed, value):
+    assert to_keywords(Kinds(), ["--learning_rate", typed]) == {"learning_rate": value}
+
+
+@pytest.mark.parametrize(
+    ("flag", "printed"), [("--help", "in %. (default: 1.0)"), ("--version", "game-agents 0.")]
+)
+def test_help_and_version(capsys, flag, printed):
+    with pytest.raises(SystemExit, match="0"):
+        to_keywords(Kinds(), [flag])
+    assert printed in " ".join(capsys.readouterr().out.split())

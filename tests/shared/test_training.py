@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from tensorboardX.proto.event_pb2 import Event
 
 from shared.files import SCRATCH_PREFIX
@@ -21,7 +22,7 @@ def step(folder):
     return Run.open(Path(folder)).load_checkpoint()["step"]
 
 
-def test_a_run_learns_and_leaves_a_whole_folder(train):
+def test_a_run_learns_and_leaves_a_whole_folder(train, real_curves):
     train("--steps", 100, "--out", "run")
     assert weights("run") == pytest.approx([1, 1, 1], abs=0.1)
     config = json.loads(Path("run/config.json").read_text())
@@ -29,7 +30,8 @@ def test_a_run_learns_and_leaves_a_whole_folder(train):
     assert config["packages"]["numpy"] == np.__version__
     last = Run.open(Path("run")).load_metrics()[-1]
     assert last["step"] == 100
-    assert Path("run/curves.png").read_bytes().startswith(b"\x89PNG")
+    with Image.open("run/curves.png") as curves:
+        assert curves.size == (800, 260)
 
 
 def test_the_events_hold_the_figures(train):
