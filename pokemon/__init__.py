@@ -1,11 +1,81 @@
 """Agents for Pokémon Red and Blue. Importing this registers the Gymnasium environments."""
 
+import os
+from typing import Any
+
 import gymnasium
 
+from shared import runs
+from shared.flags import to_flags
+from shared.policy import Policy
+from shared.results import Result
+from shared.settings import from_keywords, resolve_training
+
 gymnasium.register("GameAgents/PokemonRoom-v0", "pokemon.room.env:RoomEnv")
-gymnasium.register("GameAgents/PokemonBattle-v0", "pokemon.battle.env:BattleEnv")
-gymnasium.register(
-    "GameAgents/PokemonClassicBattle-v0",
-    "pokemon.battle.env:BattleEnv",
-    kwargs={"rules": "classic"},
-)
+for _name, _keywords in (("PokemonBattle", {}), ("PokemonClassicBattle", {"rules": "classic"})):
+    gymnasium.register(
+        f"GameAgents/{_name}-v0",
+        entry_point="pokemon.battle.policies:RegisteredEnv",
+        vector_entry_point="pokemon.battle.policies:make_vector_env",
+        kwargs=_keywords,
+    )
+
+
+def list_models() -> list[str]:
+    """The names of the shipped models."""
+    return runs.list_models("pokemon")
+
+
+def load(name_or_folder: str | os.PathLike[str], task: str | None = None, **options: Any) -> Policy:
+    """A shipped model, a run folder, "greedy", or "random": the room's, unless ``task`` is battle.
+
+    The options are keywords of a battle's environment.
+    """
+    from pokemon import battle, tasks
+    from pokemon.room.policies import ModelPolicy, RandomPolicy
+
+    if tasks.chosen_task(tasks.naming(name_or_folder) | {"task": task}) != "room":
+        return battle.load(name_or_folder, **options)
+    if name_or_folder == "random":
+        return RandomPolicy(**options)
+    return ModelPolicy(name_or_folder, **options)
+
+
+def learn(**keywords: Any) -> runs.Run:
+    """Train, with ``train.py``'s flags as keywords."""
+    from pokemon import battle, game, tasks
+    from pokemon.room.settings import RoomSettings, preset
+
+    game.GAME.require()
+    if not isinstance(defaults := tasks.train_settings(keywords), RoomSettings):
+        return battle.learn(**keywords)
+    settings = resolve_training("pokemon", defaults, preset, keywords)
+    from pokemon.room.dqn import train
+
+    return train(settings, to_flags(keywords))
+
+
+def evaluate(policy: object = None, **keywords: Any) -> Result:
+    """Judge a policy, your own agent, or either's name, with ``play.py``'s flags as keywords."""
+    from pokemon import battle, game, tasks
+
+    game.GAME.require()
+    if isinstance(policy, str | os.PathLike):
+        policy, keywords = None, tasks.naming(policy) | keywords
+    if isinstance(policy, Policy) and hasattr(policy, "task"):
+        keywords = {"task": policy.task} | keywords
+    defaults, keywords = tasks.play_settings(keywords), {"headless": True} | keywords
+    match defaults:
+        case tasks.RoomPlaySettings():
+            from pokemon.room.evaluation import RoomEvaluator
+
+            return RoomEvaluator(from_keywords(defaults, keywords)).run(policy)
+        case tasks.LiveBattlePlaySettings():
+            from pokemon.battle.live.evaluation import LiveBattleEvaluator
+
+            return LiveBattleEvaluator(from_keywords(defaults, keywords)).run(policy)
+        case tasks.JourneyPlaySettings():
+            from pokemon.adventure.journey import JourneyEvaluator
+
+            return JourneyEvaluator(from_keywords(defaults, keywords)).run(policy)
+    return battle.evaluate(policy, **keywords)

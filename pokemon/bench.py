@@ -31,7 +31,7 @@ def main(argv: Arguments) -> None:
     settings = parse_flags(BenchSettings(), argv)
     GAME.require()
     if settings.only != "battle":
-        from pokemon.backends.desktop.systems.choice import desktop_problem
+        from pokemon.backends.desktop.systems import desktop_problem
         from pokemon.benchmarks import delay
 
         if settings.only is None and (problem := desktop_problem()):

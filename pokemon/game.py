@@ -1,10 +1,9 @@
 """What the ``game-agents`` command shows, checks and evaluates for Pokémon."""
 
 from pokemon.backends.desktop.emulators import load_emulators
-from pokemon.backends.desktop.systems.choice import desktop_problem
+from pokemon.backends.desktop.systems import desktop_problem
 from pokemon.backends.gameboy.cartridge import FILE_NAME, read_cartridge
 from pokemon.battle import game as battle
-from pokemon.battle.live import game as live
 from shared.display import find_program
 from shared.errors import UserError
 from shared.files import data_folder
@@ -12,11 +11,17 @@ from shared.games import Check, Demo, Evaluation, Game
 
 
 def demos() -> list[Demo]:
-    """The bedroom in an emulator's window where there can be one, then the battles."""
-    room = Demo("the bedroom, in PyBoy", "--task room --backend pyboy")
-    if not desktop_problem():
-        room = Demo("the bedroom, in an emulator's window", "--task room --backend desktop", room)
-    return [room, *battle.DEMOS, *live.demos()]
+    """The bedroom, a simulated battle, and a wild battle, which is the shortest live one."""
+    room = _in_game("the bedroom", "--task room")
+    return [room, *battle.DEMOS, _in_game("a wild battle", "--task battle --foe wild")]
+
+
+def _in_game(label: str, flags: str) -> Demo:
+    """In an emulator's window where there can be one."""
+    demo = Demo(f"{label}, in PyBoy", f"{flags} --backend pyboy")
+    if desktop_problem():
+        return demo
+    return Demo(f"{label}, in an emulator's window", f"{flags} --backend desktop", demo)
 
 
 def checks() -> list[Check]:
@@ -43,16 +48,19 @@ def _check_rom() -> Check:
 
 EVERY_TILE = "--task room --start anywhere --episodes 46"
 REAL_ROOM = f"{EVERY_TILE} --backend pyboy --rom real"
+RIVAL = "--task battle --backend pyboy --rom real --foe rival --episodes 100"
+STAGED = "--task battle --backend pyboy --rom real --foe trainer --episodes 20"
 EVALUATIONS = [
     Evaluation("Room, DQN", EVERY_TILE),
-    Evaluation(
-        "Room, classic preset", "--start anywhere --episodes 51 --model {models}/room-classic"
-    ),
+    Evaluation("Room, classic preset", "--start anywhere --episodes 51 --model room-classic"),
     Evaluation("Room, random", "--task room --start anywhere --episodes 4600 --policy random"),
     Evaluation("Room, DQN, real game by memory", REAL_ROOM),
     Evaluation("Room, DQN, real game by its picture", f"{REAL_ROOM} --read screen"),
     *battle.EVALUATIONS,
-    *live.EVALUATIONS,
+    Evaluation("Journey, in PyBoy", "--task journey --rom real --episodes 100"),
+    Evaluation("Rival battle alone, in PyBoy, random", f"{RIVAL} --policy random"),
+    Evaluation("Live 3v3, in PyBoy", STAGED),
+    Evaluation("Live 3v3, in PyBoy, random", f"{STAGED} --policy random"),
 ]
 
 GAME = Game(

@@ -1,15 +1,11 @@
-"""What the tasks' settings have in common: choosing the task, and reaching the real game."""
+"""What the tasks' settings have in common: how the game is reached and read."""
 
-import argparse
-import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from shared.errors import Arguments, UserError
-from shared.runs import Run
-from shared.settings import PlaySettings, read_toml
+from shared.errors import UserError
+from shared.settings import PlaySettings
 
 MODELS = Path(__file__).parent / "models"
 
@@ -49,23 +45,3 @@ class ConsoleSettings(PlaySettings):
             raise UserError("--memory-file needs --attach and --read memory; use those")
         if self.backend == "desktop" and self.speed != 1:
             raise UserError("a desktop emulator keeps its own pace; drop --speed")
-
-
-def peek(argv: Arguments, flag: str) -> str | None:
-    """One flag's value, before the settings that it chooses are parsed."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument(flag, dest="value", nargs="?")
-    value: str | None = parser.parse_known_args(sys.argv[1:] if argv is None else argv)[0].value
-    return value
-
-
-def chosen_task(argv: Arguments, tasks: Sequence[str], run_flag: str) -> str:
-    """The task named by ``--task``, a run folder or a config file, or else the first one."""
-    task = peek(argv, "--task")
-    if task is None and (folder := peek(argv, run_flag)):
-        task = Run.open(Path(folder), "pokemon").config["settings"].get("task")
-    if task is None and (config := peek(argv, "--config")):
-        task = read_toml(Path(config)).get("task")
-    if task not in (None, *tasks):
-        raise UserError(f"there is no task called {task}; choose from {', '.join(tasks)}")
-    return task or tasks[0]

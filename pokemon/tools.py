@@ -10,7 +10,7 @@ from pokemon.battle.tools import COMMANDS as BATTLE_COMMANDS
 from pokemon.game import GAME
 from shared.errors import Arguments, UserError, program, say
 from shared.files import data_folder, read_bytes, replacing, write_text
-from shared.settings import run_subcommand
+from shared.flags import run_subcommand
 
 
 def state(file: Path, rom: str | None = None) -> None:
@@ -34,7 +34,7 @@ def state(file: Path, rom: str | None = None) -> None:
             "save a state in the emulator, or name the file's game with --rom"
         ) from None
     doing = "in a battle" if game.in_battle else "free to walk" if game.free else "busy"
-    say(f"Map {game.place.map}, x {game.place.x}, y {game.place.y}: {doing}.")
+    say(f"Map {game.position.map}, x {game.position.x}, y {game.position.y}: {doing}.")
     if game.text.dialog:
         say(f"The text box says: {game.text.dialog}")
 

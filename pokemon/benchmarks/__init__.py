@@ -1,1 +1,1 @@
-"""Measurements of the desktop layer, made in real emulator windows."""
+"""Measurements of the desktop back end, made in real emulator windows."""

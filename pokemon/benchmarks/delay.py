@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pokemon.backends.bedroom import LiveRoom
 from pokemon.backends.desktop.console import DesktopConsole
 from pokemon.backends.desktop.emulators import load_emulators
 from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.launch import open_console
-from pokemon.room.worlds import LiveRoom
 from pokemon.settings import ConsoleSettings
 from shared.errors import say
 from shared.settings import override

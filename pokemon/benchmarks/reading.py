@@ -13,18 +13,19 @@ from pathlib import Path
 import numpy as np
 
 from pokemon.backends.desktop.console import DesktopConsole
-from pokemon.backends.desktop.state_formats import edit_state
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.console import Button, Sight
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.console import Button, Frame
+from pokemon.backends.gameboy.menus import FIGHT, move_spot
+from pokemon.backends.gameboy.ocr import GlyphReader, TesseractReader, require_tesseract
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
-from pokemon.backends.gameboy.tesseract import TesseractReader, require_tesseract
 from pokemon.backends.gameboy.text import CHARACTERS, DIALOG_ROWS, Text, Tile, unspaced
-from pokemon.battle.live.reading.records import BATTLER, MEMBER
+from pokemon.battle.knowledge import Member
+from pokemon.battle.live import staging
+from pokemon.battle.live.reading.records import BATTLER
 from pokemon.benchmarks.delay import open_window
 from shared.errors import UserError, say
-from shared.evaluation import rate_interval
+from shared.results import rate_interval
 from shared.settings import FIRST_UNUSED_SEED
 
 Span = tuple[int, int, int]
@@ -34,30 +35,30 @@ MOVE_SPANS = [(row, 6, 19) for row in range(13, 17)]
 DIALOG_SPANS = [(row, 1, 18) for row in DIALOG_ROWS]
 MENU_SPANS = [(14, 9, 19), (16, 9, 19)]
 MOVE_MENU_SPANS = [(9, 1, 10), (10, 1, 10), (11, 1, 10), *MOVE_SPANS]
-FIGHT, FIRST_MOVE = (14, 9), (13, 5)
+FIRST_MOVE = move_spot(0)
 MOVE_NAMES, MOVE_COUNT, END_OF_NAME = 0xB0000, 165, b"\x50"
-SQUIRTLE, RATTATA = 177, 165
+SQUIRTLE, RATTATA = 7, 19
 SPEECH_PAGES = 8
 
-Scene = tuple[Text, np.ndarray, Sequence[Span]]
+Capture = tuple[Text, np.ndarray, Sequence[Span]]
 """The tile map, the captured picture, and the lines that the screen has."""
 
 
 def run(emulators: Sequence[str], rom: str | None, config: Path | None, battles: int) -> None:
     """Capture in each emulator's window, then read every capture in both ways."""
     require_tesseract()
-    generator = np.random.default_rng(FIRST_UNUSED_SEED)
-    moves = itertools.cycle(generator.permutation(MOVE_COUNT) + 1)
-    scenes: list[Scene] = []
+    rng = np.random.default_rng(FIRST_UNUSED_SEED)
+    moves = itertools.cycle(rng.permutation(MOVE_COUNT) + 1)
+    captures: list[Capture] = []
     for emulator in emulators:
         with open_window(emulator, rom, config) as console:
             cartridge = console.cartridge
             if not cartridge.real:
                 raise UserError("this measures the real game's font; give Red or Blue with --rom")
-            scenes += _battle_scenes(console, moves, generator, battles)
-            scenes += _speech_scenes(console)
-    say(f"{len(scenes)} captures of {cartridge.name}:")
-    for label, counts in judge(scenes, cartridge).items():
+            captures += _battle_captures(console, moves, rng, battles)
+            captures += _speech_captures(console)
+    say(f"{len(captures)} captures of {cartridge.name}:")
+    for label, counts in judge(captures, cartridge).items():
         low, high = rate_interval(counts["right"], counts.total())
         say(
             f"{label:38}{counts['right']:5} of {counts.total():<5}"
@@ -66,7 +67,7 @@ def run(emulators: Sequence[str], rom: str | None, config: Path | None, battles:
         )
 
 
-def judge(scenes: Sequence[Scene], cartridge: Cartridge) -> dict[str, Counter[str]]:
+def judge(captures: Sequence[Capture], cartridge: Cartridge) -> dict[str, Counter[str]]:
     """For each reader and kind of line: how many were right, wrong, or reported as unread."""
     names = [
         "".join(CHARACTERS[tile] for tile in name)
@@ -80,7 +81,7 @@ def judge(scenes: Sequence[Scene], cartridge: Cartridge) -> dict[str, Counter[st
         if read != truth:
             say(f"  {label}: {truth!r} was read as {read!r}")
 
-    for truth, picture, spans in scenes:
+    for truth, picture, spans in captures:
         matched, recognised = glyphs.read(picture), tesseract.read(picture)
         for span in spans:
             if not (line := truth.line(*span)):
@@ -98,7 +99,7 @@ def judge(scenes: Sequence[Scene], cartridge: Cartridge) -> dict[str, Counter[st
     return dict(sorted(counts.items()))
 
 
-def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Scene:
+def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Capture:
     """Captured while the tile map stands still. What the picture shows plays no part in that."""
 
     def lines(text: Text) -> list[str]:
@@ -112,56 +113,42 @@ def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Scene:
             return before, picture, spans
 
 
-def _speech_scenes(console: DesktopConsole) -> Iterator[Scene]:
+def _speech_captures(console: DesktopConsole) -> Iterator[Capture]:
     console.restart()
     while not console.look().text.has_dialog:
         console.press(Button.START)
     for _ in range(SPEECH_PAGES):
-        console.until(lambda sight: sight.text.find(Tile.MORE), "the next page")
-        scene = _capture(console, DIALOG_SPANS)
-        yield scene
-        page = scene[0].dialog
+        console.until(lambda frame: frame.text.find(Tile.MORE), "the next page")
+        capture = _capture(console, DIALOG_SPANS)
+        yield capture
+        page = capture[0].dialog
 
-        def turned(sight: Sight, page: str = page) -> bool:
-            return sight.text.dialog != page
+        def turned(frame: Frame, page: str = page) -> bool:
+            return frame.text.dialog != page
 
         console.confirm(Button.B, turned, "the next page")
 
 
-def _battle_scenes(
-    console: DesktopConsole, moves: Iterator[int], generator: np.random.Generator, count: int
-) -> Iterator[Scene]:
-    def stage(snapshot: bytes, changes: dict[int, bytes]) -> None:
-        kind = console.emulator.state_format
-        console.restore(edit_state(kind, snapshot, console.cartridge, changes))
-
+def _battle_captures(
+    console: DesktopConsole, moves: Iterator[int], rng: np.random.Generator, count: int
+) -> Iterator[Capture]:
     def go(button: Button, cursor: tuple[int, int]) -> None:
-        console.confirm(button, lambda sight: sight.text.cursor == cursor, "a battle menu", 90)
+        console.confirm(button, lambda frame: frame.text.cursor == cursor, "a battle menu", 90)
 
     begin_in_bedroom(console)
-    member = np.zeros((), MEMBER)
-    member["species"], member["level"], member["stats"] = SQUIRTLE, 5, 10
-    member["hp"] = member["max_hp"] = member["pp"] = member["moves"] = 20
-    opening = {
-        addresses.PARTY_SIZE: bytes([1, SQUIRTLE, 0xFF]),
-        addresses.PARTY: member.tobytes(),
-        addresses.PARTY_NICKNAMES: b"\x80" + END_OF_NAME,
-        addresses.NEXT_OPPONENT: bytes([RATTATA]),
-        addresses.WILD_LEVEL: bytes([2]),
-    }
-    stage(console.snapshot(), opening)
-    console.until(lambda sight: sight.text.find(Tile.MORE), "the wild Pokémon", 60)
-    console.confirm(Button.B, lambda sight: not sight.text.dialog.startswith("Wild"), "the battle")
-    console.until(lambda sight: sight.text.cursor == FIGHT, "the battle menu", 60)
+    own, wild = Member(SQUIRTLE, 5, [1, 2, 3, 4]), Member(RATTATA, 2, [])
+    staging.stage(console, [own], [wild], wild=True)
+    console.until(lambda frame: frame.text.find(Tile.MORE), "the wild Pokémon", 60)
+    console.confirm(Button.B, lambda frame: not frame.text.dialog.startswith("Wild"), "the battle")
+    console.until(lambda frame: frame.text.cursor == FIGHT, "the battle menu", 60)
     go(Button.A, FIRST_MOVE)
-    in_move_menu = console.snapshot()
     ram = console.memory().read(addresses.OWN_BATTLER, BATTLER.itemsize)
     battler = np.frombuffer(ram, BATTLER).copy()
     for _ in range(count):
         battler["moves"] = list(itertools.islice(moves, 4))
-        battler["max_hp"] = most = int(generator.integers(11, generator.choice([100, 700])))
-        battler["hp"] = generator.integers(1, most + 1)
-        stage(in_move_menu, {addresses.OWN_BATTLER: battler.tobytes()})
+        battler["max_hp"] = most = int(rng.integers(11, rng.choice([100, 700])))
+        battler["hp"] = rng.integers(1, most + 1)
+        staging.write(console, {addresses.OWN_BATTLER: battler.tobytes()})
         go(Button.B, FIGHT)
         yield _capture(console, [HP, *MENU_SPANS])
         go(Button.A, FIRST_MOVE)

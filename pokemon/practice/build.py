@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pokemon.backends.gameboy import addresses
+from pokemon.backends.gameboy import addresses, roster
 from pokemon.backends.gameboy.cartridge import PRACTICE_SHEETS
 from pokemon.backends.gameboy.text import CHARACTERS, Tile
 from pokemon.battle.dex import CHART, MOVE_NAMES, MOVES, SPECIES, Type
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live.reading.records import member_record
-from pokemon.practice import roster
 from shared.display import find_program
 from shared.errors import UserError
 

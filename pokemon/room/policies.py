@@ -1,65 +1,61 @@
-"""Who chooses the moves: a trained model, or chance."""
+"""The room's policies: a trained model, and random actions. Both see only x and y."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
+import gymnasium
 import numpy as np
 
-from pokemon.room.layout import ACTIONS, SIZE, Point
+from pokemon.backends.bedroom import ACTIONS
+from pokemon.room.env import make_env
+from pokemon.room.q_table import load_q_table
 from pokemon.room.settings import RoomSettings
-from pokemon.room.values import value_table
 from pokemon.settings import MODELS
 from shared.errors import UserError
+from shared.policy import Policy
 from shared.runs import Run
 from shared.settings import stored_settings
 
-SHIPPED = MODELS / "room"
 
-
-def load_values(run: Run) -> tuple[np.ndarray, RoomSettings]:
-    """A run's Q-values by x, y and action, and the settings that it was trained with."""
-    if (task := run.config["settings"].get("task")) != "room":
-        raise UserError(f"{run.path} is a model for --task {task}; give one for the room")
-    settings = stored_settings(run, RoomSettings())
-    with run.reading():
-        table = value_table(run.load_model()["weights"], settings)
-    if not np.isfinite(table).all():
-        raise UserError(f"the values of {run.path} are not finite; train again with a lower rate")
-    return table, settings
-
-
-class Policy(Protocol):
-    """Chooses among ``ACTIONS``."""
-
-    table: np.ndarray
-    """How it rates each action, by x and y."""
-    settings: RoomSettings
-    run: Run | None
-    """The run whose model it is."""
-
-    def act(self, tile: Point, generator: np.random.Generator) -> int:
-        """The action to take on a tile."""
-
-
-class ModelPolicy:
-    """Takes the move that a trained network rates best."""
-
-    def __init__(self, folder: Path | None = None) -> None:
-        run = Run.open(folder or SHIPPED, "pokemon")
-        self.run: Run | None = run
-        self.table, self.settings = load_values(run)
-
-    def act(self, tile: Point, generator: np.random.Generator | None = None) -> int:
-        return int(self.table[tile].argmax())
-
-
-class RandomPolicy:
+class RandomPolicy(Policy):
     """The baseline. Given a run, it has that run's floor plan and step limit."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self.run: Run | None = None
-        self.table = np.zeros((SIZE, SIZE, len(ACTIONS)))
-        self.settings = ModelPolicy(folder).settings if folder else RoomSettings()
+    name, task = "random", "room"
 
-    def act(self, tile: Point, generator: np.random.Generator) -> int:
-        return int(generator.integers(len(ACTIONS)))
+    def __init__(self, model: str | Path | Run | None = None) -> None:
+        self.settings = _open_run(model)[1] if model else RoomSettings()
+        self._rng = np.random.default_rng()
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        return make_env(self.settings, **keywords)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        return int(self._rng.integers(len(ACTIONS)))
+
+
+class ModelPolicy(Policy):
+    """Takes the action with the highest Q-value. By default, the shipped model's."""
+
+    task = "room"
+
+    def __init__(self, model: str | Path | Run | None = None) -> None:
+        self.run, self.settings = _open_run(model)
+        self.q_table = load_q_table(self.run, self.settings)
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        return make_env(self.settings, **keywords)
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        q_values = self.q_table[tuple(observation)]
+        self.ratings = dict(zip(map(str, ACTIONS), q_values.tolist(), strict=True))
+        return int(q_values.argmax())
+
+
+def _open_run(model: str | Path | Run | None) -> tuple[Run, RoomSettings]:
+    run = Run.find(model or MODELS / "room", "pokemon")
+    if (task := run.config["settings"].get("task")) != "room":
+        raise UserError(f"{run.path} is a model for --task {task}; give one for the room")
+    return run, stored_settings(run, RoomSettings())

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from pokemon.settings import ConsoleSettings
+from shared.errors import UserError
+from shared.files import check_output
 from shared.settings import Count, Positive, Share, TrainSettings, Whole
 
 Reward = Annotated[float, Meta(ge=-1e9, le=1e9)]
@@ -37,7 +39,7 @@ class RoomSettings(TrainSettings):
     """Episodes begin on any floor tile, or where a new game does."""
     rewards: Rewards = field(default_factory=Rewards)
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 50
-    """An episode is cut short after this many moves, 1000000 at most."""
+    """An episode is truncated after this many steps, 1000000 at most."""
 
     encoding: Literal["one-hot", "raw"] = "one-hot"
     """How x and y enter the network."""
@@ -48,24 +50,26 @@ class RoomSettings(TrainSettings):
     value_scale: Positive = 100.0
     """The network's outputs are multiplied by this, so that its weights can stay small."""
 
-    discount: Share = 0.9
-    """Below 1 by enough that a wasted move costs more than the network's error."""
+    gamma: Share = 0.9
+    """The discount: below 1 by enough that a wasted move costs more than the network's error."""
     learning_rate: Positive = 0.001
     """Adam's step size."""
-    memory: Annotated[int, Meta(ge=1, le=100_000_000)] = 20_000
-    """How many moves the replay memory holds, 100000000 at most."""
-    warm_up: Whole = 1000
-    """Moves made before learning starts."""
-    batch: Annotated[int, Meta(ge=1, le=16_384)] = 128
-    """Moves in one update, 16384 at most."""
-    update_every: Count = 4
-    """Moves between updates."""
-    target_every: Count = 5
+    buffer_size: Annotated[int, Meta(ge=1, le=100_000_000)] = 20_000
+    """How many transitions the replay buffer holds, 100000000 at most."""
+    learning_starts: Whole = 1000
+    """Steps before the first gradient step."""
+    batch_size: Annotated[int, Meta(ge=1, le=16_384)] = 128
+    """Transitions in one gradient step, 16384 at most."""
+    train_frequency: Count = 4
+    """Steps between gradient steps."""
+    target_update_episodes: Count = 5
     """Episodes between copies to the target network."""
     epsilon_decay: Share = 0.9995
-    """The share of random moves starts at 1, and is multiplied by this after each episode."""
-    least_epsilon: Share = 0.3
+    """The share of random actions starts at 1, and is multiplied by this after each episode."""
+    epsilon_end: Share = 0.3
     """It falls no further than this."""
+    evaluate_every: Count = 500
+    """Steps between counts of the shortest paths. The model with the most is kept."""
 
 
 def preset(choices: RoomSettings) -> RoomSettings:
@@ -81,12 +85,12 @@ def preset(choices: RoomSettings) -> RoomSettings:
         hidden=(32, 64),
         activation="linear",
         value_scale=1.0,
-        discount=0.99,
-        memory=5000,
-        batch=64,
-        update_every=1,
+        gamma=0.99,
+        buffer_size=5000,
+        batch_size=64,
+        train_frequency=1,
         epsilon_decay=0.99975,
-        least_epsilon=0.001,
+        epsilon_end=0.001,
     )
 
 
@@ -96,9 +100,16 @@ class RoomPlaySettings(ConsoleSettings):
 
     task: Literal["room"] = "room"
     """room, battle or journey."""
-    policy: Literal["model", "random"] = "model"
-    """Who chooses the moves."""
+    policy: str = "model"
+    """model, random, or module:name for your own."""
     start: Literal["game", "anywhere"] = "game"
     """Where a new game begins, or a tile set by the seed: 46 episodes take each tile once."""
     draw: Path | None = None
     """Also draw the model's arrows and values over the room, to this .png, .svg or .pdf."""
+
+    def check(self) -> None:
+        super().check()
+        if self.attach and (self.episodes > 1 or self.loop):
+            raise UserError("an attached game is never rewound, so it plays once; drop --attach")
+        if self.draw:
+            check_output(self.draw, ".png", ".svg", ".pdf")

@@ -3,7 +3,7 @@
 import pytest
 
 from pokemon.backends.gameboy.cartridge import choose_cartridge
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.power_on import play_opening
 

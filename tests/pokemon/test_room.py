@@ -12,9 +12,9 @@ from gymnasium.utils.env_checker import check_env
 from PIL import Image
 
 from pokemon import play, train
-from pokemon.backends.gameboy.bedroom import STAIRS
+from pokemon.backends.gameboy.state import STAIRS
 from pokemon.room.env import RoomEnv
-from pokemon.room.layout import ACTIONS, LAYOUTS
+from pokemon.backends.bedroom import ACTIONS, LAYOUTS
 from pokemon.room.policies import SHIPPED, load_values
 from pokemon.room.replay import Moves, Replay
 from pokemon.room.settings import RoomSettings, preset
@@ -183,7 +183,7 @@ def test_compiling_changes_nothing_and_leaves_nothing_to_compile():
     np.testing.assert_equal(agent.state(), before)
     agent.episodes, tile = 1, np.array([3, 6])
     agent.replay.add(tile, agent.act(tile), -1, tile, False)
-    agent.learn(agent.replay.sample(4, agent.generator))
+    agent.learn(agent.replay.sample(4, agent.rng))
     graphs = (agent._rate, agent._descend)
     assert [graph.experimental_get_tracing_count() for graph in graphs] == [1, 1]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from pokemon.backends.desktop.emulators import Emulator, fill
-from pokemon.backends.desktop.systems.base import AppWindow, System
+from pokemon.backends.desktop.systems import AppWindow, System
 from pokemon.backends.gameboy.cartridge import ROM_SUFFIXES
 from shared.errors import UserError
 from shared.files import MEGABYTE

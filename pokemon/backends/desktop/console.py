@@ -18,7 +18,7 @@ from pokemon.backends.gameboy.console import (
     Button,
     Console,
 )
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.state import GameState
 from shared.errors import UserError
 

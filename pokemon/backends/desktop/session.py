@@ -17,11 +17,10 @@ from pokemon.backends.desktop.attach import find_attachment
 from pokemon.backends.desktop.console import DesktopConsole
 from pokemon.backends.desktop.emulators import Emulator, fill, load_emulators
 from pokemon.backends.desktop.memory_files import RamDump, SaveSlot
-from pokemon.backends.desktop.systems.base import AppWindow, System
-from pokemon.backends.desktop.systems.choice import open_system
+from pokemon.backends.desktop.systems import AppWindow, System, open_system
 from pokemon.backends.desktop.window import EmulatorWindow
 from pokemon.backends.gameboy.cartridge import Cartridge, choose_cartridge, read_cartridge
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.settings import ConsoleSettings
 from shared.errors import UserError, say
 
@@ -73,7 +72,7 @@ def _attach(
     elif not console.reader:
         number, paths = found.unused_slot()
         slot = SaveSlot(
-            emulator, cartridge, number, paths, window.tap, _minding(window), borrowed=True
+            emulator, cartridge, number, paths, window.tap, _watchful_sleep(window), borrowed=True
         )
         console.slot = stack.enter_context(closing(slot))
     return console
@@ -124,7 +123,7 @@ def _launch(
     window = _take_window(system, _await_window(system, emulator, process, log), emulator, stack)
     console = DesktopConsole(emulator, window, cartridge, reader(cartridge), attached=False)
     paths = [Path(fill(template, **names)) for template in emulator.state_files]
-    console.slot = SaveSlot(emulator, cartridge, 1, paths, window.tap, _minding(window))
+    console.slot = SaveSlot(emulator, cartridge, 1, paths, window.tap, _watchful_sleep(window))
     # A window opens before its game runs, and until then drops the key that saves a state.
     for _ in range(8):
         with suppress(UserError):
@@ -192,7 +191,7 @@ def _take_window(
     return window
 
 
-def _minding(window: EmulatorWindow) -> Callable[[float], None]:
+def _watchful_sleep(window: EmulatorWindow) -> Callable[[float], None]:
     """A sleep that also notices, now and then, that the window has gone."""
     checked = time.monotonic()
 

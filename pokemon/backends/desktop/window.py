@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import mss
 import numpy as np
 
-from pokemon.backends.desktop.systems.base import AppWindow, Rect, System
+from pokemon.backends.desktop.systems import AppWindow, Rect, System
 from shared.errors import UserError, say
 
 FOCUS_SECONDS = 3.0

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.state import GameState
 from pokemon.backends.gameboy.text import Text
 from shared.errors import UserError
@@ -40,7 +40,7 @@ class Button(StrEnum):
 
 
 @dataclass(frozen=True)
-class Sight:
+class Frame:
     """One look at the game: its text, with either its memory or its picture."""
 
     text: Text
@@ -105,15 +105,15 @@ class Console(ABC):
         """Room for the live view beside the game's window, as (left, top, width, height)."""
         return None
 
-    def look(self) -> Sight:
+    def look(self) -> Frame:
         """The game as it is now."""
         if self.reader:
             picture = self.picture()
-            return Sight(self.reader.read(picture), picture=picture)
+            return Frame(self.reader.read(picture), picture=picture)
         state = self.memory()
-        return Sight(state.text, state=state)
+        return Frame(state.text, state=state)
 
-    def watch(self, test: Callable[[Sight], Found | None], frames: int) -> Found | None:
+    def watch(self, test: Callable[[Frame], Found | None], frames: int) -> Found | None:
         """Look until ``test`` finds something, and return that, or None after so many frames."""
         deadline = self.frames + frames
         while True:
@@ -124,14 +124,14 @@ class Console(ABC):
                 return None
             self.wait(2)
 
-    def until(self, test: Callable[[Sight], Found | None], what: str, seconds: float = 20) -> Found:
+    def until(self, test: Callable[[Frame], Found | None], what: str, seconds: float = 20) -> Found:
         """``watch``, where finding nothing is an error. ``what`` names the thing awaited."""
         if found := self.watch(test, round(seconds * FRAME_RATE)):
             return found
         raise self.stuck(what)
 
     def attempt(
-        self, button: Button, test: Callable[[Sight], Found | None], patience: int = 45
+        self, button: Button, test: Callable[[Frame], Found | None], patience: int = 45
     ) -> Found | None:
         """Press until ``test`` sees the effect, allowing ``patience`` frames for each press."""
         for hold in HOLDS:
@@ -141,7 +141,7 @@ class Console(ABC):
         return None
 
     def confirm(
-        self, button: Button, test: Callable[[Sight], Found | None], what: str, patience: int = 45
+        self, button: Button, test: Callable[[Frame], Found | None], what: str, patience: int = 45
     ) -> Found:
         """``attempt``, where having no effect is an error."""
         if found := self.attempt(button, test, patience):

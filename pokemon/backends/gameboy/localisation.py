@@ -1,15 +1,14 @@
-"""Where the player stands, from the picture alone, by matching it with the maps in the ROM."""
+"""Where the player stands: by memory, or by the picture alone."""
 
 import functools
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pokemon.backends.gameboy.bedroom import standing_place
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.console import Sight
-from pokemon.backends.gameboy.glyphs import LEAST_CONTRAST, brightness
-from pokemon.backends.gameboy.state import Map, Place
+from pokemon.backends.gameboy.console import HEIGHT, WIDTH, Frame
+from pokemon.backends.gameboy.ocr import LEAST_CONTRAST, brightness
+from pokemon.backends.gameboy.state import BEDROOM_PLAN, Map, Position
 from pokemon.backends.gameboy.text import COLUMNS, ROWS
 
 # Tables in Red's and Blue's files.
@@ -19,24 +18,73 @@ TILESET_BYTES, BANK_BYTES = 12, 0x4000
 MAPS = (Map.DOWNSTAIRS, Map.PALLET_TOWN, Map.LAB)
 PLAYER = 8
 """The player stands this many tiles from the screen's top and left. A step is two tiles."""
+PLAYER_PIXEL, CELL = 8 * PLAYER, 16
+"""The same distance, and a step, in pixels."""
+SIDE = len(BEDROOM_PLAN) * CELL
 LEAST_MATCH = 0.75
 """People, flowers and water cover or change the rest of the tiles."""
 NO_MATCH = np.uint64(1)
 """Stands for a plain cell, which says nothing. No drawing has this pattern."""
 
 
-def locate(cartridge: Cartridge, sight: Sight) -> Place | None:
-    """The player's place on the way from the stairs to the lab, or None during a step or a talk."""
-    if sight.text.has_dialog:
+def standing_position(frame: Frame) -> Position | None:
+    """Where the player stands, or None during a step, a text box or a change of scene."""
+    if frame.state:
+        return frame.state.position if frame.state.free else None
+    assert frame.picture is not None
+    return locate_in_room(frame.picture)
+
+
+def locate_in_room(picture: np.ndarray) -> Position | None:
+    """The player's position in a room of 8x8 cells, from the picture alone.
+
+    The room is drawn on black, and one of its edges is always in view along each axis. It is the
+    bedroom if its bare floor lies where the plan says; any other room's map is ``UNKNOWN``.
+    """
+    shades = brightness(picture)
+    contrast = np.ptp(shades)
+    if contrast < LEAST_CONTRAST:
         return None
-    if sight.state:
-        return standing_place(sight)
+    lit = shades > shades.min() + contrast / 8
+    x, y = _coordinate(lit.any(axis=0)), _coordinate(lit.any(axis=1))
+    if x is None or y is None:
+        return None
+
+    cells, floor = [], []
+    for row, line in enumerate(BEDROOM_PLAN):
+        for column, mark in enumerate(line):
+            left, top = PLAYER_PIXEL + (column - x) * CELL, PLAYER_PIXEL + (row - y) * CELL
+            behind_player = column == x and row in (y - 1, y)
+            if 0 <= left < WIDTH and 0 <= top < HEIGHT and not behind_player:
+                cells.append(shades[top : top + CELL, left : left + CELL])
+                floor.append(mark in ".S")
+    bare = np.median(np.array(cells)[floor], axis=0)
+    looks_bare = np.abs(cells - bare).mean(axis=(1, 2)) < contrast / 16
+    return Position(Map.BEDROOM if looks_bare.tolist() == floor else Map.UNKNOWN, x, y)
+
+
+def _coordinate(lit: np.ndarray) -> int | None:
+    first, last = np.flatnonzero(lit)[[0, -1]]
+    for coordinate in range(len(BEDROOM_PLAN)):
+        edge = PLAYER_PIXEL - coordinate * CELL
+        # Furniture has a black outline of one pixel, and the room scrolls two at a time.
+        if 0 <= first - max(edge, 0) <= 1 and 0 <= min(edge + SIDE, len(lit)) - 1 - last <= 1:
+            return coordinate
+    return None
+
+
+def locate(cartridge: Cartridge, frame: Frame) -> Position | None:
+    """``standing_position`` from the stairs to the lab, where a picture is matched with the ROM."""
+    if frame.text.has_dialog:
+        return None
+    if frame.state:
+        return standing_position(frame)
     if not cartridge.real:
-        place = standing_place(sight)
-        unknown = place and place.map == Map.UNKNOWN
-        return Place(Map.DOWNSTAIRS, *place.tile) if place and unknown else place
-    assert sight.picture is not None
-    shades = brightness(sight.picture)
+        position = standing_position(frame)
+        unknown = position and position.map == Map.UNKNOWN
+        return Position(Map.DOWNSTAIRS, *position.tile) if position and unknown else position
+    assert frame.picture is not None
+    shades = brightness(frame.picture)
     contrast = np.ptp(shades)
     if contrast < LEAST_CONTRAST:
         return None
@@ -52,17 +100,17 @@ def _patterns(cells: np.ndarray, least_step: float) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=256)
-def _best_match(cartridge: Cartridge, patterns: bytes) -> Place | None:
+def _best_match(cartridge: Cartridge, patterns: bytes) -> Position | None:
     seen = np.frombuffer(patterns, np.uint64).reshape(ROWS, COLUMNS)
-    best, place = LEAST_MATCH, None
+    best, position = LEAST_MATCH, None
     for number in MAPS:
         views, counts = _views(cartridge, number)
         shares = np.count_nonzero(views == np.where(seen, seen, NO_MATCH), axis=(2, 3)) / counts
         row, column = map(int, np.unravel_index(shares.argmax(), shares.shape))
         if shares[row, column] > best:
             best = shares[row, column]
-            place = None if row % 2 or column % 2 else Place(number, column // 2, row // 2)
-    return place
+            position = None if row % 2 or column % 2 else Position(number, column // 2, row // 2)
+    return position
 
 
 @functools.cache

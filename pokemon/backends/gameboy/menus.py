@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from pokemon.backends.gameboy.console import Button, Console, Sight
+from pokemon.backends.gameboy.console import Button, Console, Frame
 from pokemon.backends.gameboy.text import Text, Tile
 
 Spot = tuple[int, int]
@@ -90,17 +90,17 @@ def member_spot(place: int) -> Spot:
     return 2 * place + 1, 0
 
 
-def settled(console: Console, screen: Screen) -> Sight:
+def settled(console: Console, screen: Screen) -> Frame:
     """Wait for a screen to be whole. The game sends it to the display a third at a time."""
     last = np.zeros(0)
 
-    def whole(sight: Sight) -> Sight | None:
+    def whole(frame: Frame) -> Frame | None:
         nonlocal last
-        same, last = np.array_equal(last, sight.text.tiles), sight.text.tiles
-        return sight if same and screen_of(sight.text) == screen else None
+        same, last = np.array_equal(last, frame.text.tiles), frame.text.tiles
+        return frame if same and screen_of(frame.text) == screen else None
 
-    if sight := console.watch(whole, OPENING_FRAMES):
-        return sight
+    if frame := console.watch(whole, OPENING_FRAMES):
+        return frame
     raise MenuGone
 
 
@@ -120,13 +120,13 @@ def point(console: Console, screen: Screen, spot: Spot) -> None:
 
 
 def _nudge(console: Console, button: Button, cursor: Spot) -> None:
-    console.confirm(button, lambda sight: sight.text.cursor != cursor, "the cursor's next place")
+    console.confirm(button, lambda frame: frame.text.cursor != cursor, "the cursor's next place")
 
 
 def leave(console: Console, button: Button, screen: Screen) -> None:
     """Press until the game has left a screen."""
     what = f"what follows the {screen.name.lower()} screen"
-    console.confirm(button, lambda sight: screen_of(sight.text) != screen, what, PATIENCE)
+    console.confirm(button, lambda frame: screen_of(frame.text) != screen, what, PATIENCE)
 
 
 def choose(console: Console, screen: Screen, spot: Spot) -> None:

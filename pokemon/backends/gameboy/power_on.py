@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from pokemon.backends.gameboy.bedroom import STAIRS, START, standing_place
-from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Sight
-from pokemon.backends.gameboy.state import Map
+from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
+from pokemon.backends.gameboy.localisation import standing_position
+from pokemon.backends.gameboy.state import STAIRS, START, Map
 from pokemon.backends.gameboy.text import Tile
 from shared.checkpoints import load_tree, save_tree
 from shared.errors import UserError, say
@@ -23,10 +23,10 @@ def play_opening(console: Console) -> None:
     deadline = console.frames + LIMIT_SECONDS * FRAME_RATE
     speech_begun = False
     while console.frames < deadline:
-        sight = console.look()
-        if _at_start(sight):
+        frame = console.look()
+        if _at_start(frame):
             return
-        text = sight.text
+        text = frame.text
         speech_begun |= text.has_dialog
         if text.tiles[11, 0] == Tile.BOTTOM_LEFT and text.cursor:
             # The only use of A. B turns the speech's pages, and cannot pick NEW NAME by accident.
@@ -39,21 +39,21 @@ def play_opening(console: Console) -> None:
 
 def _pick_name(console: Console, cursor: tuple[int, int]) -> None:
     if cursor == FIRST_NAME:
-        console.confirm(Button.A, lambda sight: not sight.text.cursor, "the chosen name", 90)
+        console.confirm(Button.A, lambda frame: not frame.text.cursor, "the chosen name", 90)
     else:
         button = Button.DOWN if cursor == NEW_NAME else Button.UP
-        console.confirm(button, lambda sight: sight.text.cursor != cursor, "the next name")
+        console.confirm(button, lambda frame: frame.text.cursor != cursor, "the next name")
 
 
-def _at_start(sight: Sight) -> bool:
-    return standing_place(sight) == START
+def _at_start(frame: Frame) -> bool:
+    return standing_position(frame) == START
 
 
 def begin_in_bedroom(console: Console) -> None:
     """Put the player on the starting tile. An attached game must be in the bedroom already."""
     if console.attached:
-        place = console.watch(standing_place, round(5 * FRAME_RATE))
-        if place is None or place.map != Map.BEDROOM or place.tile == STAIRS:
+        position = console.watch(standing_position, round(5 * FRAME_RATE))
+        if position is None or position.map != Map.BEDROOM or position.tile == STAIRS:
             raise UserError(
                 f"the game in {console.name} does not show the player standing in the bedroom; "
                 "stand on its floor with no menu open, or drop --attach to start a new game"
@@ -73,7 +73,7 @@ def begin_from_cache(
     name: str,
     label: str,
     script: Callable[[], None],
-    arrived: Callable[[Sight], bool],
+    arrived: Callable[[Frame], bool],
 ) -> None:
     """Go to where a script ends: by playing it the first time, and from a save state after that."""
     emulator = "".join(filter(str.isalnum, console.name.lower()))

@@ -25,7 +25,7 @@ class Map(IntEnum):
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """Where the player stands. The simulator, memory and the screen all give one."""
 
     map: int
@@ -36,6 +36,21 @@ class Place:
     def tile(self) -> tuple[int, int]:
         """(x, y)."""
         return self.x, self.y
+
+
+BEDROOM_PLAN = (
+    "########",
+    "###....E",
+    "........",
+    "........",
+    "...#....",
+    "...#....",
+    "#..S..#.",
+    "#.....#.",
+)
+"""Its walls and furniture, the start and the stairs."""
+START = Position(Map.BEDROOM, 3, 6)
+STAIRS = (7, 1)
 
 
 @dataclass(frozen=True)
@@ -80,9 +95,9 @@ class GameState:
         return Text(tiles.reshape(ROWS, COLUMNS))
 
     @property
-    def place(self) -> Place:
+    def position(self) -> Position:
         """Reads as the bedroom from Oak's speech on, so check ``free`` too."""
-        return Place(self.byte(addresses.MAP), self.byte(addresses.X), self.byte(addresses.Y))
+        return Position(self.byte(addresses.MAP), self.byte(addresses.X), self.byte(addresses.Y))
 
     @property
     def in_battle(self) -> bool:

@@ -1,1 +1,1 @@
-"""Battles in a running game, and the journey from power-on to the first of them."""
+"""``--task battle --backend pyboy|desktop``: battles in a running game."""

@@ -10,17 +10,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pokemon.backends.gameboy import addresses, menus
-from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Sight
+from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.backends.gameboy.text import Text
 from pokemon.battle.knowledge import Choice, Knowledge
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.base import BattleReader
-from pokemon.battle.live.reading.commentary import Outcome
 from pokemon.battle.live.reading.memory import TRAINER_BATTLE, WILD_BATTLE, MemoryReader
+from pokemon.battle.live.reading.messages import Outcome
 from pokemon.battle.live.reading.screen import ScreenReader
-from pokemon.battle.policies import Policy
+from pokemon.battle.policies import decide
 from shared.errors import UserError, say
+from shared.policy import Policy
 
 LOOK_EVERY = 4
 """Frames between looks while the game is busy."""
@@ -35,7 +36,7 @@ Show = Callable[[Knowledge, Choice], None]
 
 
 @dataclass
-class Result:
+class BattleRecord:
     """How a battle went."""
 
     outcome: Outcome | None
@@ -44,11 +45,11 @@ class Result:
     messages: list[str] = field(default_factory=list)
 
 
-def in_battle(sight: Sight) -> bool:
+def in_battle(frame: Frame) -> bool:
     """Whether a battle has begun. A picture shows that later than memory does."""
-    if sight.state:
-        return sight.state.byte(addresses.IN_BATTLE) in (WILD_BATTLE, TRAINER_BATTLE)
-    text = sight.text
+    if frame.state:
+        return frame.state.byte(addresses.IN_BATTLE) in (WILD_BATTLE, TRAINER_BATTLE)
+    text = frame.text
     if menus.screen_of(text) == Screen.PARTY:
         return menus.spelled(text).dialog.startswith("Bring out")
     return panels.shows_foe(text) or menus.spelled(text).dialog.endswith(OPENINGS)
@@ -68,15 +69,16 @@ class _Unchanged:
         return self._looks > 20 and self._console.frames - self._since > seconds * FRAME_RATE
 
 
-class Fighter:
-    """Plays one battle to its end."""
+class BattleDriver:
+    """Plays one battle to its end, turning a policy's choices into presses."""
 
     def __init__(
         self, console: Console, policy: Policy, seed: int, show: Show | None = None
     ) -> None:
         self.console, self.policy, self._show = console, policy, show
         self.reader: BattleReader = (ScreenReader if console.reader else MemoryReader)(console)
-        self._generator = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
+        policy.reset(seed=seed)
         self._plan: Choice | None = None
         """A choice that is on its way through the menus."""
         self._choices: list[str] = []
@@ -84,31 +86,31 @@ class Fighter:
         """Choices that replaced a fainted member, which takes no turn."""
         self._asked_owner = False
 
-    def fight(self) -> Result:
+    def fight(self) -> BattleRecord:
         """Play until the game is back on the map."""
-        console, messages = self.console, self.reader.commentary.messages
+        console, messages = self.console, self.reader.log.messages
         news, picture = _Unchanged(console), _Unchanged(console)
         while len(messages) < MESSAGE_LIMIT:
-            sight = console.look()
-            self.reader.observe(sight)
-            if outcome := self.reader.outcome(sight):
-                return Result(outcome, self._choices, messages)
-            screen = menus.screen_of(sight.text)
-            if self._left_to_owner(screen, sight.text):
+            frame = console.look()
+            self.reader.observe(frame)
+            if outcome := self.reader.outcome(frame):
+                return BattleRecord(outcome, self._choices, messages)
+            screen = menus.screen_of(frame.text)
+            if self._left_to_owner(screen, frame.text):
                 console.wait(LOOK_EVERY)
                 news = _Unchanged(console)
             elif news.lasted(len(messages), STUCK_SECONDS):
                 raise console.stuck("the battle's next message")
-            elif picture.lasted(sight.text.tiles.tobytes(), IDLE_SECONDS) and not sight.text.cursor:
-                if sight.text.has_dialog:
+            elif picture.lasted(frame.text.tiles.tobytes(), IDLE_SECONDS) and not frame.text.cursor:
+                if frame.text.has_dialog:
                     console.press(Button.A)  # B would stop an evolution.
                 picture = _Unchanged(console)
             else:
                 try:
-                    self._act(screen, sight.text)
+                    self._act(screen, frame.text)
                 except menus.MenuGone:
                     self._plan = None
-        return Result(None, self._choices, messages)
+        return BattleRecord(None, self._choices, messages)
 
     def _act(self, screen: Screen, text: Text) -> None:
         match screen:
@@ -137,19 +139,19 @@ class Fighter:
                 self.console.press(Button.B)
                 self.console.wait(LOOK_EVERY)
             case _:
-                self.console.attempt(Button.B, lambda sight: sight.text.cursor != text.cursor)
+                self.console.attempt(Button.B, lambda frame: frame.text.cursor != text.cursor)
 
     def _turn_page(self, text: Text) -> None:
         """B is pressed only while the game waits: elsewhere it would run away, or answer NO."""
 
-        def turned(sight: Sight) -> bool:
-            self.reader.observe(sight)
-            return not np.array_equal(text.tiles[:, :18], sight.text.tiles[:, :18])
+        def turned(frame: Frame) -> bool:
+            self.reader.observe(frame)
+            return not np.array_equal(text.tiles[:, :18], frame.text.tiles[:, :18])
 
         self.console.attempt(Button.B, turned, menus.PATIENCE)
 
     def _at_main_menu(self, text: Text) -> None:
-        self.reader.commentary.new_turn()
+        self.reader.log.new_turn()
         if panels.foe_name(text) == "GHOST":  # Scripted: nothing can attack it.
             menus.choose(self.console, Screen.MAIN, menus.RUN)
             return
@@ -166,7 +168,7 @@ class Fighter:
         if plan and plan.member is None:
             # The reader may have believed that no move could be picked. Then try any.
             count = len(panels.menu_moves(menus.spelled(self._settled(Screen.MOVES))))
-            slot = int(self._generator.integers(count)) if plan.move is None else plan.move
+            slot = int(self._rng.integers(count)) if plan.move is None else plan.move
             slot = min(slot, count - 1)  # Or that there were more, before a Transform.
             menus.point(self.console, Screen.MOVES, menus.move_spot(slot))
             if self.reader.as_expected(slot):
@@ -192,7 +194,7 @@ class Fighter:
     def _any_fit_member(self) -> Choice:
         """Scripted, for a battle that was joined at this very list."""
         party = panels.party_panels(menus.spelled(self._settled(Screen.PARTY)))
-        place = int(self._generator.choice([at for at, panel in enumerate(party) if panel.hp]))
+        place = int(self._rng.choice([at for at, panel in enumerate(party) if panel.hp]))
         return Choice(None, place, f"Go {party[place].nickname} (scripted)", {})
 
     def _left_to_owner(self, screen: Screen, text: Text) -> bool:
@@ -211,8 +213,8 @@ class Fighter:
         if knowledge is None:
             return None
         chosen_turns = len(self._choices) - self._replacements
-        knowledge.turn = chosen_turns + self.reader.commentary.turns_without_menu
-        choice = self.policy.decide(knowledge, int(self._generator.integers(1 << 31)))
+        knowledge.turn = chosen_turns + self.reader.log.turns_without_menu
+        choice = decide(self.policy, knowledge, int(self._rng.integers(1 << 31)))
         if self._show:
             self._show(knowledge, choice)
         return choice

@@ -7,15 +7,17 @@ cutscene that takes over the controls needs no special care.
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pokemon.backends.gameboy import menus
-from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Sight
+from pokemon.backends.bedroom import LiveRoom
+from pokemon.backends.gameboy import menus, power_on
+from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
 from pokemon.backends.gameboy.localisation import locate
 from pokemon.backends.gameboy.menus import Screen
-from pokemon.backends.gameboy.state import Map, Place
+from pokemon.backends.gameboy.state import STAIRS, Map, Position
 from pokemon.battle.live.driver import in_battle
 from pokemon.battle.live.settings import STARTERS
 
-LABEL = "Scripted: from the stairs to the rival"
+FROM_STAIRS = "Scripted: from the stairs to the rival"
+FROM_BEDROOM = "Scripted: from the bedroom to the rival"
 LIMIT_SECONDS = 900
 FIRST_BALL = (6, 4)
 """Where to stand, in the lab, below the leftmost starter."""
@@ -29,13 +31,13 @@ class Lane:
     column: int
     onward: Button
 
-    def button(self, place: Place) -> Button:
-        """The next step from a place."""
-        if place.x == self.column:
+    def button(self, position: Position) -> Button:
+        """The next step from a position."""
+        if position.x == self.column:
             return self.onward
-        if place.y != self.row:
-            return Button.DOWN if place.y < self.row else Button.UP
-        return Button.RIGHT if place.x < self.column else Button.LEFT
+        if position.y != self.row:
+            return Button.DOWN if position.y < self.row else Button.UP
+        return Button.RIGHT if position.x < self.column else Button.LEFT
 
 
 LANES: dict[int, Lane] = {
@@ -45,36 +47,49 @@ LANES: dict[int, Lane] = {
 }
 
 
+def meet_rival(console: Console, starter: str) -> None:
+    """Go from power-on to the beginning of the rival battle, or load where that ended before."""
+
+    def script() -> None:
+        room = LiveRoom(console)
+        room.begin((STAIRS[0], STAIRS[1] + 1))
+        room.move(Button.UP)
+        walk_to_rival(console, starter)
+
+    name = starter if console.cartridge.real else "rival"
+    power_on.begin_from_cache(console, name, FROM_BEDROOM, script, in_battle)
+
+
 def walk_to_rival(console: Console, starter: str) -> None:
     """Leave the house, follow Oak, take a starter without a nickname, and stop at the battle."""
     ball = (FIRST_BALL[0] + STARTERS.index(starter), FIRST_BALL[1])
     has_starter = False
     deadline = console.frames + LIMIT_SECONDS * FRAME_RATE
 
-    def where(sight: Sight) -> Place | None:
-        return locate(console.cartridge, sight)
+    def where(frame: Frame) -> Position | None:
+        return locate(console.cartridge, frame)
 
     while console.frames < deadline:
-        sight = console.watch(lambda now: now if now.text.has_dialog or where(now) else None, 24)
-        sight = sight or console.look()
-        if in_battle(sight):
+        frame = console.watch(lambda now: now if now.text.has_dialog or where(now) else None, 24)
+        frame = frame or console.look()
+        if in_battle(frame):
             return
-        words, place = menus.spelled(sight.text).dialog, where(sight)
+        words, position = menus.spelled(frame.text).dialog, where(frame)
         has_starter |= "received" in words or "nickname" in words
-        if menus.screen_of(sight.text) == Screen.QUESTION:
+        if menus.screen_of(frame.text) == Screen.QUESTION:
             with suppress(menus.MenuGone):
-                menus.answer(console, sight.text, yes=not has_starter)
-        elif place is None or place.map not in LANES:
+                menus.answer(console, frame.text, yes=not has_starter)
+        elif position is None or position.map not in LANES:
             console.press(Button.B)  # It turns pages. At worst it says NO, and we ask again.
-        elif place.map != Map.LAB or has_starter:
-            _step(console, LANES[place.map].button(place), place)
-        elif place.tile != ball:
-            _step(console, Lane(ball[1], ball[0], Button.UP).button(place), place)
+        elif position.map != Map.LAB or has_starter:
+            _step(console, LANES[position.map].button(position), position)
+        elif position.tile != ball:
+            _step(console, Lane(ball[1], ball[0], Button.UP).button(position), position)
         else:
             console.press(Button.UP)
-            _step(console, Button.A, place)
+            _step(console, Button.A, position)
     raise console.stuck("the rival battle")
 
 
-def _step(console: Console, button: Button, place: Place) -> None:
-    console.attempt(button, lambda sight: locate(console.cartridge, sight) != place, 24)
+def _step(console: Console, button: Button, position: Position) -> None:
+    console.attempt(button, lambda frame: locate(console.cartridge, frame) != position, 24)

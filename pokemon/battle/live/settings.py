@@ -1,4 +1,4 @@
-"""The flags of live battles and of the journey."""
+"""The flags of live battles."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,17 +15,16 @@ STARTERS = ("charmander", "squirtle", "bulbasaur")
 
 @dataclass
 class LiveSettings(ConsoleSettings):
-    """What the two tasks share."""
+    """What every task with a battle in the game takes."""
 
     backend: Literal["pyboy", "desktop"] = "pyboy"
     """PyBoy inside this process, or an emulator's window on the desktop."""
-    policy: Literal["model", "greedy", "random"] = "model"
-    """Who decides in the battle."""
+    policy: str = "model"
+    """Who decides in the battle: model, greedy, random, or module:name for your own."""
     starter: Literal["any", "charmander", "squirtle", "bulbasaur"] = "any"
     """Which Pokémon the script takes from Oak. With any, three seeds take each in turn."""
 
     def check(self) -> None:
-        """Refuse flags that would otherwise be ignored."""
         super().check()
         if self.model and self.policy != "model":
             raise UserError(f"--policy {self.policy} uses no model; drop --model or --policy")
@@ -33,22 +32,6 @@ class LiveSettings(ConsoleSettings):
     def starter_for(self, seed: int) -> str:
         """The starter of one episode."""
         return STARTERS[seed % len(STARTERS)] if self.starter == "any" else self.starter
-
-
-@dataclass
-class JourneyPlaySettings(LiveSettings):
-    """Play from power-on, through the bedroom and Oak's lab, to the end of the rival battle."""
-
-    task: Literal["journey"] = "journey"
-    """room, battle or journey."""
-    room_model: Path | None = None
-    """The run folder that leaves the bedroom. --model is the one that fights."""
-
-    def check(self) -> None:
-        """Refuse flags that would otherwise be ignored."""
-        super().check()
-        if self.attach:
-            raise UserError("the journey starts a new game, never over yours; drop --attach")
 
 
 @dataclass
@@ -65,7 +48,6 @@ class LiveBattlePlaySettings(LiveSettings):
     """Begin each episode from this save state, made by the same emulator during a battle."""
 
     def check(self) -> None:
-        """Refuse flags that would otherwise be ignored."""
         super().check()
         staged = self.foe != "rival"
         sources = {"--attach": self.attach, "--state": self.state, "--foe": staged}

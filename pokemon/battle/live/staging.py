@@ -9,7 +9,7 @@ from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import Console
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.text import CHARACTERS
-from pokemon.battle.arena import Format
+from pokemon.battle.batch import Format
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.records import MEMBER, member_record, pokedex_numbers

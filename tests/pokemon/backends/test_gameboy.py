@@ -10,18 +10,21 @@ import numpy as np
 import pytest
 
 from pokemon import play
-from pokemon.backends.gameboy.bedroom import STAIRS, START, place_in_picture, standing_place
+from pokemon.backends.gameboy.state import STAIRS
+from pokemon.backends.gameboy.state import START
+from pokemon.backends.gameboy.localisation import locate_in_room
+from pokemon.backends.gameboy.localisation import standing_position
 from pokemon.backends.gameboy.cartridge import PRACTICE, choose_cartridge, read_cartridge
 from pokemon.backends.gameboy.console import Button
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
 from pokemon.backends.gameboy.state import Map
-from pokemon.backends.gameboy.tesseract import TesseractReader
+from pokemon.backends.gameboy.ocr import TesseractReader
 from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile
 from pokemon.practice.build import TILES, build_cartridge
-from pokemon.room.layout import MOVES
-from pokemon.room.worlds import LiveRoom, SimulatedRoom
+from pokemon.backends.bedroom import MOVES
+from pokemon.backends.bedroom import LiveRoom, SimulatedRoom
 from shared.errors import UserError
 
 GAMES = [
@@ -58,15 +61,15 @@ def test_the_simulator_agrees_with_the_game_on_every_tile_and_move(new_bedroom, 
             console.restore(snapshots[tile])
             console.press(button)
             console.wait(100)
-            place = standing_place(console.look())
+            position = standing_position(console.look())
             simulator.begin(tile)
             expected = simulator.move(button)
-            assert place.tile == expected.tile
-            assert (place.map == Map.BEDROOM) == (expected.map == Map.BEDROOM)
+            assert position.tile == expected.tile
+            assert (position.map == Map.BEDROOM) == (expected.map == Map.BEDROOM)
             moves += 1
-            if place.tile not in (*snapshots, STAIRS):
-                snapshots[place.tile] = console.snapshot()
-                frontier.append(place.tile)
+            if position.tile not in (*snapshots, STAIRS):
+                snapshots[position.tile] = console.snapshot()
+                frontier.append(position.tile)
     assert (sorted(snapshots), moves) == (sorted(simulator.layout.floor), 184)
 
 
@@ -105,7 +108,7 @@ def test_the_start_is_cached_and_a_damaged_cache_is_made_again(tmp_path, monkeyp
     def frames_to_start():
         console = InProcessConsole(choose_cartridge("practice"))
         begin_in_bedroom(console)
-        assert standing_place(console.look()) == START
+        assert standing_position(console.look()) == START
         return console.frames
 
     assert frames_to_start() > 100 > frames_to_start()
@@ -122,16 +125,16 @@ def test_a_cache_that_cannot_be_written_costs_one_opening_a_run(tmp_path, monkey
     begin_in_bedroom(console)
     first = console.frames
     begin_in_bedroom(console)
-    assert standing_place(console.look()) == START
+    assert standing_position(console.look()) == START
     assert first > 100 > console.frames - first
 
 
 def test_no_place_is_read_during_a_step_or_under_a_text_box(text_box):
-    assert standing_place(text_box.look()) is place_in_picture(text_box.picture()) is None
+    assert standing_position(text_box.look()) is locate_in_room(text_box.picture()) is None
     text_box.press(Button.B)
     text_box.wait(10)
     text_box.press(Button.RIGHT, 7)  # Half a cell on, where the floor's pattern lines up again.
-    assert standing_place(text_box.look()) is place_in_picture(text_box.picture()) is None
+    assert standing_position(text_box.look()) is locate_in_room(text_box.picture()) is None
 
 
 def test_glyphs_give_the_tile_map_under_any_tint(text_box):

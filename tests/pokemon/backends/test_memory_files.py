@@ -15,7 +15,7 @@ from pokemon.backends.desktop.emulators import load_emulators
 from pokemon.backends.desktop.memory_files import RamDump, SaveSlot
 from pokemon.backends.desktop.state_formats import edit_state, parse_state
 from pokemon.backends.gameboy import addresses
-from pokemon.backends.gameboy.bedroom import START
+from pokemon.backends.gameboy.state import START
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.in_process import InProcessConsole, new_pyboy
 from pokemon.backends.gameboy.power_on import play_opening

@@ -15,7 +15,7 @@ import pytest
 from pokemon.backends.desktop import attach, emulators, session
 from pokemon.backends.desktop.attach import Attachment, find_attachment
 from pokemon.backends.desktop.emulators import MGBA, VBA, load_emulators
-from pokemon.backends.desktop.systems.base import System
+from pokemon.backends.desktop.systems import System
 from pokemon.backends.gameboy.cartridge import PRACTICE
 from shared.errors import UserError
 

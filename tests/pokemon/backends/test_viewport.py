@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 
 from pokemon.backends.desktop.viewport import Finder, find_viewport
-from pokemon.backends.gameboy.bedroom import START, place_in_picture
+from pokemon.backends.gameboy.state import START
+from pokemon.backends.gameboy.localisation import locate_in_room
 from pokemon.backends.gameboy.console import Button
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 
 SHARP, SMOOTH, CUBIC = (Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC"))
 
@@ -65,7 +66,7 @@ def scenes(new_bedroom):
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_the_room_and_its_text_are_found(scenes, layout):
     room, text_box, reader = scenes
-    assert place_in_picture(Finder().picture(window(room, **layout))) == START
+    assert locate_in_room(Finder().picture(window(room, **layout))) == START
     text = reader.read(Finder().picture(window(text_box, **layout)))
     assert text.dialog == "A crate. It holds 151 spare bolts!"
 

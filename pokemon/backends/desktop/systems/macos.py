@@ -3,7 +3,7 @@
 import AppKit
 import Quartz
 
-from pokemon.backends.desktop.systems.base import AppWindow, Rect, System
+from pokemon.backends.desktop.systems import AppWindow, Rect, System
 from shared.errors import UserError
 
 ESCAPE = 0x35

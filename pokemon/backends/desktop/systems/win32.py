@@ -4,7 +4,7 @@ import ctypes
 from ctypes import byref, wintypes
 from typing import Any
 
-from pokemon.backends.desktop.systems.base import AppWindow, Rect, System, await_release
+from pokemon.backends.desktop.systems import AppWindow, Rect, System, await_release
 
 VK_ESCAPE = 0x1B
 HOTKEYS = {1: 0, 2: 4}

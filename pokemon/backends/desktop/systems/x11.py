@@ -12,7 +12,7 @@ from Xlib.display import Display
 from Xlib.error import CatchError, DisplayError, XError
 from Xlib.protocol.event import ClientMessage
 
-from pokemon.backends.desktop.systems.base import AppWindow, Rect, System, await_release
+from pokemon.backends.desktop.systems import AppWindow, Rect, System, await_release
 from shared.errors import UserError
 
 MODIFIERS = [sum(on) for on in product((0, X.ShiftMask), (0, X.LockMask), (0, X.Mod2Mask))]

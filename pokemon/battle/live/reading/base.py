@@ -1,11 +1,11 @@
-"""What the fighter asks of either way of reading a battle."""
+"""What the driver asks of either way of reading a battle."""
 
 from abc import ABC, abstractmethod
 
-from pokemon.backends.gameboy.console import Console, Sight
+from pokemon.backends.gameboy.console import Console, Frame
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.battle.knowledge import Knowledge
-from pokemon.battle.live.reading.commentary import Commentary, Outcome
+from pokemon.battle.live.reading.messages import MessageLog, Outcome
 
 
 class BattleReader(ABC):
@@ -13,11 +13,11 @@ class BattleReader(ABC):
 
     def __init__(self, console: Console) -> None:
         self.console = console
-        self.commentary = Commentary()
+        self.log = MessageLog()
 
-    def observe(self, sight: Sight) -> None:
+    def observe(self, frame: Frame) -> None:
         """Take in one look at the game."""
-        self.commentary.listen(sight.text)
+        self.log.read(frame.text)
 
     @abstractmethod
     def knowledge(self, screen: Screen) -> Knowledge | None:
@@ -34,5 +34,5 @@ class BattleReader(ABC):
         """Be told which member was chosen."""
 
     @abstractmethod
-    def outcome(self, sight: Sight) -> Outcome | None:
+    def outcome(self, frame: Frame) -> Outcome | None:
         """How the battle ended, once the game is back on the map."""

@@ -5,12 +5,12 @@ from enum import IntFlag
 import numpy as np
 
 from pokemon.backends.gameboy import addresses
-from pokemon.backends.gameboy.console import Sight
+from pokemon.backends.gameboy.console import Frame
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.backends.gameboy.state import GameState
 from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member
 from pokemon.battle.live.reading.base import BattleReader
-from pokemon.battle.live.reading.commentary import Outcome
+from pokemon.battle.live.reading.messages import Outcome
 from pokemon.battle.live.reading.panels import BAR_PIXELS, SLOTS
 from pokemon.battle.live.reading.records import (
     BATTLER,
@@ -86,8 +86,8 @@ class MemoryReader(BattleReader):
                 int(foe["level"]),
                 pixels / BAR_PIXELS,
                 ailment(foe),
-                self.commentary.foe.moves[-SLOTS:],
-                self.commentary.foe.disabled is not None,
+                self.log.foe.moves[-SLOTS:],
+                self.log.foe.disabled is not None,
             ),
             active,
             _condition(state, addresses.OWN_STAGES, addresses.OWN_TOXIC_COUNTER, own_flags),
@@ -97,17 +97,17 @@ class MemoryReader(BattleReader):
             can_pick_move=not held,
         )
 
-    def outcome(self, sight: Sight) -> Outcome | None:
-        assert sight.state
-        if sight.state.in_battle:
+    def outcome(self, frame: Frame) -> Outcome | None:
+        assert frame.state
+        if frame.state.in_battle:
             return None
         # The game's own figure reads as a win after a blackout, an escape and a reset alike.
-        if not self.commentary.ending or not sight.state.party_size:
+        if not self.log.ending or not frame.state.party_size:
             raise UserError(
                 f"the battle in {self.console.name} vanished before its end, so it has no result; "
                 "do not reset the game or load a state while the agent fights"
             )
-        return self.commentary.ending
+        return self.log.ending
 
 
 def _member(record: np.void, numbers: bytes) -> Member:

@@ -6,12 +6,12 @@ from typing import TypeVar
 import numpy as np
 
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.console import Sight
-from pokemon.backends.gameboy.glyphs import ink
+from pokemon.backends.gameboy.console import Frame
 from pokemon.backends.gameboy.menus import FIRST_MOVE_ROW, MOVE_COLUMN, spelled
+from pokemon.backends.gameboy.ocr import ink
+from pokemon.backends.gameboy.roster import ROBOTS
 from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile
 from pokemon.battle.dex import MOVE_NAMES, SPECIES_NAMES, Status, find_move
-from pokemon.practice.roster import ROBOTS
 
 SLOTS, TEAM = 4, 6
 BAR_START, EMPTY_BAR, BAR_PIXELS = 0x62, 0x63, 48
@@ -120,10 +120,10 @@ def foe_hp_share(text: Text) -> float:
     )
 
 
-def foe_balls(cartridge: Cartridge, sight: Sight) -> int:
+def foe_balls(cartridge: Cartridge, frame: Frame) -> int:
     """How many Pokémon a trainer can still use, while its row of Poké Balls is shown, or else 0."""
-    assert sight.picture is not None
-    marks = ink(sight.picture[:32]) if cartridge.real and sight.text.has_dialog else None
+    assert frame.picture is not None
+    marks = ink(frame.picture[:32]) if cartridge.real and frame.text.has_dialog else None
     if marks is None:
         return 0
     low, high = (

@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pokemon.backends.gameboy import menus
-from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Sight
-from pokemon.backends.gameboy.glyphs import ink
+from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
 from pokemon.backends.gameboy.menus import Screen
+from pokemon.backends.gameboy.ocr import ink
 from pokemon.backends.gameboy.text import Text, Tile
 from pokemon.battle.dex import MOVES
 from pokemon.battle.knowledge import Foe, Knowledge, Member
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.base import BattleReader
-from pokemon.battle.live.reading.commentary import Outcome
+from pokemon.battle.live.reading.messages import Outcome
 from pokemon.battle.live.reading.panels import SLOTS, Panel, Unreadable
 from shared.errors import UserError
 
@@ -36,13 +36,13 @@ class ScreenReader(BattleReader):
         """By name, from before an ailment hid them. 0 if it always has."""
         self._foe_reserves = 0
 
-    def observe(self, sight: Sight) -> None:
-        super().observe(sight)
-        if panels.shows_foe(sight.text):
+    def observe(self, frame: Frame) -> None:
+        super().observe(frame)
+        if panels.shows_foe(frame.text):
             with suppress(Unreadable):
-                self._foe = self._read_foe(menus.spelled(sight.text))
-                self._foe_levels[panels.foe_name(sight.text)] = self._foe.level
-        elif balls := panels.foe_balls(self.console.cartridge, sight):
+                self._foe = self._read_foe(menus.spelled(frame.text))
+                self._foe_levels[panels.foe_name(frame.text)] = self._foe.level
+        elif balls := panels.foe_balls(self.console.cartridge, frame):
             self._foe_reserves = balls - 1
 
     def knowledge(self, screen: Screen) -> Knowledge | None:
@@ -54,24 +54,24 @@ class ScreenReader(BattleReader):
         else:
             return None
         assert self._foe
-        own, team = self.commentary.own, list(self._team)
+        own, team = self.log.own, list(self._team)
         out = team[self._active]
         if self._borrowed:
             out = dataclasses.replace(out, moves=self._borrowed.moves, pp=self._borrowed.pp)
         if own.transformed:
             out = dataclasses.replace(out, species=own.transformed, stats=None)
-        team[self._active], seen = out, self.commentary.foe.moves[-SLOTS:]
+        team[self._active], seen = out, self.log.foe.moves[-SLOTS:]
         return Knowledge(
             team,
             dataclasses.replace(
                 self._foe,
                 level=self._foe.level or out.level,
                 moves=seen,
-                disabled=self.commentary.foe.disabled is not None,
+                disabled=self.log.foe.disabled is not None,
             ),
             self._active,
             own.condition,
-            self.commentary.foe.condition,
+            self.log.foe.condition,
             self._foe_reserves,
             disabled_slot=out.moves.index(own.disabled) if own.disabled in out.moves else None,
         )
@@ -80,7 +80,7 @@ class ScreenReader(BattleReader):
         moves, pp = self._read(
             Screen.MOVES, lambda text: (panels.menu_moves(text), panels.pointed_pp(text))
         )
-        out, own = self._borrowed or self._team[self._active], self.commentary.own
+        out, own = self._borrowed or self._team[self._active], self.log.own
         if moves != list(out.moves):
             self._borrowed = dataclasses.replace(out, moves=moves, pp=MOVES["pp"][moves].tolist())
             return False
@@ -97,31 +97,31 @@ class ScreenReader(BattleReader):
     def sent_out(self, place: int) -> None:
         self._active, self._borrowed = place, None
 
-    def outcome(self, sight: Sight) -> Outcome | None:
-        assert sight.picture is not None
-        boxed = sight.text.find(Tile.TOP_LEFT) or sight.text.find(Tile.BOTTOM_RIGHT)
-        if not self.commentary.ending or boxed or ink(sight.picture) is None:
+    def outcome(self, frame: Frame) -> Outcome | None:
+        assert frame.picture is not None
+        boxed = frame.text.find(Tile.TOP_LEFT) or frame.text.find(Tile.BOTTOM_RIGHT)
+        if not self.log.ending or boxed or ink(frame.picture) is None:
             return None
-        return self.commentary.ending
+        return self.log.ending
 
     def _read_field(self) -> None:
         panel, self._foe = self._read(
             Screen.MAIN, lambda text: (panels.own_panel(text), self._read_foe(text))
         )
         if not self._team or panel.max_hp != self._team[self._active].max_hp:
-            self._survey(panel)
+            self._read_team(panel)
         out = self._team[self._active]
         out.hp, out.status = panel.hp, panel.status
 
     def _read_foe(self, text: Text) -> Foe:
         return Foe(
-            self.commentary.foe.transformed or panels.foe_species(text),
+            self.log.foe.transformed or panels.foe_species(text),
             panels.foe_level(text) or self._foe_levels.get(panels.foe_name(text), 0),
             panels.foe_hp_share(text),
             panels.foe_ailment(text),
         )
 
-    def _survey(self, out: Panel) -> None:
+    def _read_team(self, out: Panel) -> None:
         """From the main menu and back to it, read the summary of each member that is new to us.
 
         One that has gained a level is new, since its stats and perhaps its moves have changed.
@@ -158,7 +158,7 @@ class ScreenReader(BattleReader):
         species, stats = self._read(Screen.SUMMARY, panels.summary_stats)
         console.confirm(  # The page ignores buttons until the Pokémon's cry has ended.
             Button.B,
-            lambda sight: not panels.on_first_page(sight.text),
+            lambda frame: not panels.on_first_page(frame.text),
             "a summary's second page",
             menus.PATIENCE,
         )

@@ -5,10 +5,10 @@ import dataclasses
 import pytest
 
 from pokemon.backends.gameboy.cartridge import choose_cartridge
-from pokemon.backends.gameboy.glyphs import GlyphReader
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
-from pokemon.battle.live.driver import Fighter
+from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading.memory import MemoryReader
 from pokemon.battle.policies import load_policy
 
@@ -39,10 +39,10 @@ def fight_checked():
 
         def compare(knowledge, choice):
             truth = MemoryReader(console)
-            truth.commentary = fighter.reader.commentary
+            truth.log = driver.reader.log
             assert comparable(knowledge) == comparable(truth.knowledge(None))
 
-        fighter = Fighter(console, load_policy(policy), seed, compare)
-        return fighter.fight()
+        driver = BattleDriver(console, load_policy(policy), seed, compare)
+        return driver.fight()
 
     return fight

@@ -9,14 +9,14 @@ from pokemon import play
 from pokemon.backends.gameboy import addresses, menus
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.menus import Screen
-from pokemon.backends.gameboy.tesseract import TesseractReader
+from pokemon.backends.gameboy.ocr import TesseractReader
 from pokemon.battle.live import staging
-from pokemon.battle.live.driver import Fighter
+from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.memory import MemoryReader
 from pokemon.battle.live.reading.records import BATTLER, MEMBER
 from pokemon.battle.policies import load_policy
-from pokemon.practice.roster import RIVAL, WILD
+from pokemon.backends.gameboy.roster import RIVAL, WILD
 from shared.errors import UserError
 
 READS = pytest.mark.parametrize("read", ["memory", "screen"])
@@ -87,7 +87,7 @@ def test_the_screen_tells_what_memory_does(bedroom, fight_checked, opponent):
 def test_every_choice_is_what_the_game_then_does(bedroom):
     console = at_main_menu(bedroom(), WILD.species)
     staging.write(console, {addresses.OWN_BATTLER + BATTLER.fields["hp"][1]: b"\0\1"})
-    result = Fighter(console, load_policy("greedy"), 0).fight()
+    result = BattleDriver(console, load_policy("greedy"), 0).fight()
     assert {"KETTLE fainted!", "Use next robot?"} <= set(result.messages)
     assert "Can't escape!" not in result.messages
     used = [said for said in result.messages if " used " in said and "Enemy" not in said]
@@ -114,14 +114,14 @@ def test_memory_gives_away_nothing_hidden(bedroom):
 def test_lost_and_doubled_presses_do_no_harm(bedroom, read):
     console = bedroom(read=read)
     staging.call_opponent(console, WILD.species)
-    press, generator = console.press, np.random.default_rng(0)
+    press, rng = console.press, np.random.default_rng(0)
 
     def unreliable(button, frames=8):
-        for _ in range(generator.choice([0, 1, 2], p=[0.15, 0.7, 0.15])):
+        for _ in range(rng.choice([0, 1, 2], p=[0.15, 0.7, 0.15])):
             press(button, frames)
 
     console.press = unreliable
-    assert Fighter(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
+    assert BattleDriver(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
 
 
 @pytest.mark.parametrize("buttons", ["a", "right a a", "right a a down a"])
@@ -131,7 +131,7 @@ def test_a_battle_can_be_joined_inside_a_menu(bedroom, buttons):
         console.press(Button(button))
         console.wait(60)
     assert menus.screen_of(console.look().text) != Screen.MAIN
-    assert Fighter(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
+    assert BattleDriver(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
 
 
 def test_the_screen_reader_learns_that_a_move_is_spent(bedroom):
@@ -144,7 +144,7 @@ def test_the_screen_reader_learns_that_a_move_is_spent(bedroom):
             addresses.PARTY + MEMBER.fields["pp"][1]: one_left,
         },
     )
-    result = Fighter(console, load_policy("greedy"), 0).fight()
+    result = BattleDriver(console, load_policy("greedy"), 0).fight()
     assert result.choices[:2] == ["Water Gun", "Tackle"]
 
 
@@ -199,25 +199,25 @@ def test_a_battle_that_vanishes_has_no_result(bedroom):
     console = bedroom()
     before = console.snapshot()
     at_main_menu(console, WILD.species)
-    fighter = Fighter(console, load_policy("greedy"), 0)
-    fighter.reader.observe(console.look())
+    driver = BattleDriver(console, load_policy("greedy"), 0)
+    driver.reader.observe(console.look())
     console.restore(before)
     with pytest.raises(UserError, match="vanished"):
-        fighter.fight()
+        driver.fight()
 
 
 def test_a_dead_emulator_is_a_failure_that_keeps_the_finished_battles(tmp_path, monkeypatch):
-    fight, path = Fighter.fight, tmp_path / "result.json"
+    fight, path = BattleDriver.fight, tmp_path / "result.json"
 
-    def die_afterwards(fighter):
+    def die_afterwards(driver):
         def dead(*_):
             raise UserError("the emulator has closed")
 
-        result = fight(fighter)
-        fighter.console.press = dead
+        result = fight(driver)
+        driver.console.press = dead
         return result
 
-    monkeypatch.setattr(Fighter, "fight", die_afterwards)
+    monkeypatch.setattr(BattleDriver, "fight", die_afterwards)
     flags = ["--foe", "wild", "--policy", "greedy", "--episodes", "3", "--headless"]
     assert play.main([*BATTLE, *flags, "--json", str(path)]) == 2
     assert len(json.loads(path.read_text())["episodes"]) == 1

@@ -12,7 +12,7 @@ from pokemon.backends.gameboy.text import Text
 from pokemon.battle.dex import find_move, find_species
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live import staging
-from pokemon.battle.live.driver import Fighter
+from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.records import MEMBER, pokedex_numbers, records
 from pokemon.battle.policies import load_policy
@@ -30,7 +30,7 @@ def member(name, level, *moves):
 
 
 def fight(console, policy="greedy"):
-    result = Fighter(console, load_policy(policy), 0).fight()
+    result = BattleDriver(console, load_policy(policy), 0).fight()
     assert not console.memory().in_battle
     return result
 
@@ -173,7 +173,7 @@ def test_the_agent_is_told_the_turn_the_lock_and_toxics_count(bedroom, read):
     def note(knowledge, _):
         told.append((knowledge.turn, knowledge.foe_condition.toxic, knowledge.foe_condition.lock))
 
-    Fighter(console, load_policy("greedy"), 0, note).fight()
+    BattleDriver(console, load_policy("greedy"), 0, note).fight()
     turns, counts, locks = zip(*dict.fromkeys(told), strict=True)
     assert turns == tuple(range(len(turns)))
     assert [count for count in counts if count][:3] == [2, 3, 4]

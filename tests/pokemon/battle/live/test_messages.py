@@ -5,7 +5,7 @@ import pytest
 
 from pokemon.backends.gameboy.text import Text, Tile
 from pokemon.battle.dex import find_move, find_species
-from pokemon.battle.live.reading.commentary import Commentary
+from pokemon.battle.live.reading.messages import MessageLog
 from pokemon.battle.live.staging import TILES
 from pokemon.battle.sim.state import Lock
 
@@ -20,19 +20,19 @@ def box(first, second=""):
 
 def typed(*messages, every=1):
     """Show each message as the game types and scrolls it, to one who sees every nth letter."""
-    commentary = Commentary()
+    log = MessageLog()
     for message in messages:
         lines = message.split("\n")
         for index, line in enumerate(lines):
             for count in [*range(0, len(line), every), len(line), len(line)]:
                 shown = (lines[index - 1], line[:count]) if index else (line[:count],)
-                commentary.listen(box(*shown))
-    return commentary
+                log.read(box(*shown))
+    return log
 
 
 @pytest.mark.parametrize("every", [1, 5, 99])
 def test_each_message_counts_once_however_often_it_is_seen(every):
-    commentary = typed(
+    log = typed(
         "Go! ONIX!",
         "Enemy MEW\nused AMNESIA!",
         "Enemy MEW's\nSPECIAL\ngreatly rose!",
@@ -42,23 +42,23 @@ def test_each_message_counts_once_however_often_it_is_seen(every):
         "ONIX's\nATTACK fell!",
         every=every,
     )
-    assert len(commentary.messages) == 7
-    assert commentary.foe.moves == [find_move("Amnesia"), find_move("Growl")]
-    assert commentary.foe.condition.stages == (0, 0, 0, 2, 0, 0)
-    assert commentary.own.condition.stages == (-2, 0, 0, 0, 0, 0)
+    assert len(log.messages) == 7
+    assert log.foe.moves == [find_move("Amnesia"), find_move("Growl")]
+    assert log.foe.condition.stages == (0, 0, 0, 2, 0, 0)
+    assert log.own.condition.stages == (-2, 0, 0, 0, 0, 0)
 
 
 def test_a_new_pokemon_starts_afresh():
-    commentary = typed(
+    log = typed(
         "Enemy ABRA\nused REFLECT!",
         "Enemy ABRA\ngained armor!",
         "ONIX\nbecame confused!",
         "BLUE sent\nout DITTO!",
         "Enemy DITTO\ntransformed into\nMR.MIME!",
     )
-    assert commentary.own.condition.confused
-    assert not commentary.foe.condition.reflect
-    assert (commentary.foe.moves, commentary.foe.transformed) == ([], find_species("Mr. Mime"))
+    assert log.own.condition.confused
+    assert not log.foe.condition.reflect
+    assert (log.foe.moves, log.foe.transformed) == ([], find_species("Mr. Mime"))
 
 
 @pytest.mark.parametrize(
@@ -97,11 +97,11 @@ def test_damaged_text_boxes_are_heard_without_harm(mutations):
         ("MEW's", "SPEED fell!"),
         ("MEW's CUT was", "disabled!"),
     ]
-    commentary = Commentary()
+    log = MessageLog()
     for message in messages:
         tiles = box(*message).tiles
         for data in mutations(tiles[14:17].tobytes(), 100):
             tiles[14:17] = np.frombuffer(data.ljust(60)[:60], np.uint8).reshape(3, 20)
-            commentary.listen(Text(tiles))
-    assert commentary.foe.moves == [find_move("Bide")]
-    assert -6 <= commentary.own.condition.stages[2] < 0
+            log.read(Text(tiles))
+    assert log.foe.moves == [find_move("Bide")]
+    assert -6 <= log.own.condition.stages[2] < 0

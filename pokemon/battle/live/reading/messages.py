@@ -47,7 +47,7 @@ ENDINGS: dict[str, Outcome] = {
 
 
 @dataclass
-class Account:
+class History:
     """What has been said of one Pokémon since it came out."""
 
     condition: Condition = field(default_factory=Condition)
@@ -60,11 +60,11 @@ class Account:
     """Turns that it has gone on thrashing. It may stop, unannounced, after the second."""
 
 
-class Commentary:
+class MessageLog:
     """Is shown every look at the game, and pieces whole messages together from them."""
 
     def __init__(self) -> None:
-        self.own, self.foe = Account(), Account()
+        self.own, self.foe = History(), History()
         self.messages: list[str] = []
         self.ending: Outcome | None = None
         """How the battle ends, if nothing more happens in it."""
@@ -74,7 +74,7 @@ class Commentary:
         self._last = ""
         self._mover = self._subject = self.own
 
-    def listen(self, text: Text) -> None:
+    def read(self, text: Text) -> None:
         """Take in the text box, which may be half typed, or scrolled on by a line."""
         if not text.has_dialog:
             return
@@ -94,13 +94,13 @@ class Commentary:
             if self._last and message.startswith(self._last):  # "Go!" has become "Go! ONIX!".
                 self.messages.pop()
             self._last = message
-            self.hear(message)
+            self.parse(message)
 
     def new_turn(self) -> None:
         """A menu has come up, so the battle goes on."""
         self.ending, self._lines, self._last = None, [], ""
 
-    def hear(self, message: str) -> None:
+    def parse(self, message: str) -> None:
         """Note what one whole message says."""
         self.messages.append(message)
         for pattern, outcome in ENDINGS.items():
@@ -111,36 +111,36 @@ class Commentary:
         if message == "It hurt itself in its confusion!":
             _interrupt(self._subject.condition)
         elif re.fullmatch(r".+ sent out .+!", message):
-            self.foe, self.ending = Account(), None
+            self.foe, self.ending = History(), None
         elif re.fullmatch(r"(Go|Do it|Get'm)! .+!|The enemy's weak! Get'm! .+!", message):
-            self.own = Account()
+            self.own = History()
         elif message == "It created a SUBSTITUTE!":
             self._mover.condition.substitute = True
         elif message == "All STATUS changes are eliminated!":
-            for account in (self.own, self.foe):
-                old = account.condition
-                account.condition = Condition(substitute=old.substitute, lock=old.lock)
-                account.disabled = None
+            for history in (self.own, self.foe):
+                old = history.condition
+                history.condition = Condition(substitute=old.substitute, lock=old.lock)
+                history.disabled = None
         else:
-            self._hear_of_one(message)
+            self._parse_about_one(message)
 
-    def _hear_of_one(self, message: str) -> None:
+    def _parse_about_one(self, message: str) -> None:
         of_foe = message.removeprefix("LEECH SEED saps ").startswith("Enemy ")
-        account = self._subject = self.foe if of_foe else self.own
-        condition = account.condition
+        history = self._subject = self.foe if of_foe else self.own
+        condition = history.condition
         unchosen = message.endswith((" must recharge!", "'s thrashing about!", *CHARGES))
         unchosen |= condition.lock == Lock.RAGE and message.endswith(" used RAGE!")
         self.turns_without_menu += unchosen and not of_foe
         if said := re.fullmatch(r".+ used (.+)!", message):
             if move := find_move(said[1]):
-                self._mover, self.ending, condition.invulnerable = account, None, False
-                account.moves = [*(seen for seen in account.moves if seen != move), move]
-                condition.lock, account.thrashes = LOCKS.get(MOVES[move]["effect"], Lock.NONE), 0
+                self._mover, self.ending, condition.invulnerable = history, None, False
+                history.moves = [*(seen for seen in history.moves if seen != move), move]
+                condition.lock, history.thrashes = LOCKS.get(MOVES[move]["effect"], Lock.NONE), 0
         elif message.endswith(CHARGES):
             condition.lock = Lock.CHARGE
         elif message.endswith("'s thrashing about!"):
-            account.thrashes += 1
-            condition.lock = Lock.THRASH if account.thrashes < 2 else Lock.NONE
+            history.thrashes += 1
+            condition.lock = Lock.THRASH if history.thrashes < 2 else Lock.NONE
         elif message.endswith("'s fully paralyzed!"):
             _interrupt(condition)
         elif re.search(r"'s hurt by (poison|the burn)!$|^LEECH SEED saps ", message):
@@ -151,12 +151,12 @@ class Commentary:
             stages[stat] = max(-6, min(stages[stat] + change, 6))
             condition.stages = tuple(stages)
         elif said := re.search(r" transformed into (.+)!$", message):
-            account.transformed, account.moves = SPECIES.get(said[1]), []
-            condition.stages = (self.own if account is self.foe else self.foe).condition.stages
+            history.transformed, history.moves = SPECIES.get(said[1]), []
+            condition.stages = (self.own if history is self.foe else self.foe).condition.stages
         elif said := re.search(r".*'s (.+) was disabled!$", message):
-            account.disabled = find_move(said[1])
+            history.disabled = find_move(said[1])
         elif message.endswith("'s disabled no more!"):
-            account.disabled = None
+            history.disabled = None
         for ending, (name, value) in MARKS.items():
             if message.endswith(ending):
                 setattr(condition, name, value)

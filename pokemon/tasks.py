@@ -1,0 +1,40 @@
+"""Which task some keywords ask for, and so which settings they may hold."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from pokemon.adventure.settings import JourneyPlaySettings
+from pokemon.battle.live.settings import LiveBattlePlaySettings
+from pokemon.battle.settings import POLICIES, BattlePlaySettings, settings_for
+from pokemon.room.settings import RoomPlaySettings, RoomSettings
+from shared.settings import PlaySettings, TrainSettings, chosen
+
+
+def naming(policy: str | os.PathLike[str]) -> dict[str, Any]:
+    """The keyword that takes a baseline's name, ``module:name``, a shipped name or a run folder."""
+    users_own = ":" in str(policy) and not os.path.isdir(policy)
+    return {"policy" if users_own or policy in POLICIES else "model": policy}
+
+
+def chosen_task(keywords: Mapping[str, Any]) -> str:
+    """The task to play: the one that is named, or the model's, or else the room."""
+    task = chosen("pokemon", "task", keywords, ("room", "battle", "journey"))
+    return task or ("battle" if keywords.get("policy") == "greedy" else "room")
+
+
+def play_settings(keywords: Mapping[str, Any]) -> PlaySettings:
+    """The defaults of ``play.py`` for the task and the back end."""
+    match chosen_task(keywords):
+        case "room":
+            return RoomPlaySettings()
+        case "journey":
+            return JourneyPlaySettings()
+    live = keywords.get("backend") in ("pyboy", "desktop")
+    return LiveBattlePlaySettings() if live else BattlePlaySettings()
+
+
+def train_settings(keywords: Mapping[str, Any]) -> TrainSettings:
+    """The defaults of ``train.py`` for the task and the agent."""
+    task = chosen("pokemon", "task", keywords, ("room", "battle"))
+    return settings_for(keywords) if task == "battle" else RoomSettings()
