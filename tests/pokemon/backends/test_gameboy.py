@@ -9,22 +9,19 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+import pokemon
 from pokemon import play
-from pokemon.backends.gameboy.state import STAIRS
-from pokemon.backends.gameboy.state import START
-from pokemon.backends.gameboy.localisation import locate_in_room
-from pokemon.backends.gameboy.localisation import standing_position
+from pokemon.backends.bedroom import MOVES, LiveRoom, SimulatedRoom
+from pokemon.backends.gameboy import ocr
 from pokemon.backends.gameboy.cartridge import PRACTICE, choose_cartridge, read_cartridge
 from pokemon.backends.gameboy.console import Button
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.in_process import InProcessConsole
+from pokemon.backends.gameboy.localisation import locate_in_room, standing_position
+from pokemon.backends.gameboy.ocr import GlyphReader, TesseractReader
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
-from pokemon.backends.gameboy.state import Map
-from pokemon.backends.gameboy.ocr import TesseractReader
+from pokemon.backends.gameboy.state import STAIRS, START, Map
 from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile
 from pokemon.practice.build import TILES, build_cartridge
-from pokemon.backends.bedroom import MOVES
-from pokemon.backends.bedroom import LiveRoom, SimulatedRoom
 from shared.errors import UserError
 
 GAMES = [
@@ -49,11 +46,10 @@ def text_box(new_bedroom):
     return console
 
 
-@pytest.mark.parametrize("read", ["memory", "screen"])
 @pytest.mark.parametrize("rom", GAMES, indirect=True)
-def test_the_simulator_agrees_with_the_game_on_every_tile_and_move(new_bedroom, rom, read):
-    """Explores the game from its start, with no plan, and compares all that it finds."""
-    console, simulator = new_bedroom(rom, read), SimulatedRoom()
+def test_the_simulator_agrees_with_the_game_on_every_tile_and_move(new_bedroom, rom):
+    """Explores the game from its start, with no plan, and compares its memory and its picture."""
+    console, simulator = new_bedroom(rom), SimulatedRoom()
     snapshots, frontier, moves = {START.tile: console.snapshot()}, [START.tile], 0
     while frontier:
         tile = frontier.pop()
@@ -61,11 +57,11 @@ def test_the_simulator_agrees_with_the_game_on_every_tile_and_move(new_bedroom, 
             console.restore(snapshots[tile])
             console.press(button)
             console.wait(100)
-            position = standing_position(console.look())
             simulator.begin(tile)
             expected = simulator.move(button)
-            assert position.tile == expected.tile
-            assert (position.map == Map.BEDROOM) == (expected.map == Map.BEDROOM)
+            for position in (standing_position(console.look()), locate_in_room(console.picture())):
+                assert position.tile == expected.tile
+                assert (position.map == Map.BEDROOM) == (expected.map == Map.BEDROOM)
             moves += 1
             if position.tile not in (*snapshots, STAIRS):
                 snapshots[position.tile] = console.snapshot()
@@ -75,12 +71,9 @@ def test_the_simulator_agrees_with_the_game_on_every_tile_and_move(new_bedroom, 
 
 @pytest.mark.parametrize("read", ["memory", "screen"])
 @pytest.mark.parametrize("rom", GAMES, indirect=True)
-def test_the_agent_leaves_the_bedroom(tmp_path, rom, read):
-    result = tmp_path / "result.json"
-    flags = ["--backend", "pyboy", "--rom", rom, "--read", read, "--episodes", 2, "--json", result]
-    assert play.main([*map(str, flags), "--headless"]) == 0
-    episodes = json.loads(result.read_text())["episodes"]
-    assert [(episode["success"], episode["steps"]) for episode in episodes] == [(True, 9)] * 2
+def test_the_agent_leaves_the_bedroom(rom, read):
+    result = pokemon.evaluate(backend="pyboy", rom=rom, read=read, episodes=2)
+    assert [(episode.success, episode.steps) for episode in result.episodes] == [(True, 9)] * 2
 
 
 def test_screen_reading_touches_no_memory(new_bedroom):
@@ -178,14 +171,12 @@ def test_tesseract_reads_or_declines(text_box):
     ("answer", "expected"), [("81", 81), ("61", None), ("88", None), ("8", None)]
 )
 def test_a_figure_must_fit_the_ink(monkeypatch, answer, expected):
-    from pokemon.backends.gameboy import tesseract
-
     cartridge = choose_cartridge("practice")
     (sheet,) = cartridge.sheets
     font = np.unpackbits(np.frombuffer(cartridge.data, np.uint8, offset=sheet.offset))
     marks = np.hstack([font.reshape(-1, 8, 8)[TILES[digit] - sheet.first_tile] for digit in "81"])
-    monkeypatch.setattr(tesseract, "_recognise", lambda *_: answer)
-    assert tesseract.TesseractText(None, marks.astype(bool)).number(0, 0, 2) == expected
+    monkeypatch.setattr(ocr, "_recognise", lambda *_: answer)
+    assert ocr.TesseractText(None, marks.astype(bool)).number(0, 0, 2) == expected
 
 
 def test_a_missing_tesseract(refusal, monkeypatch, tmp_path):
@@ -224,19 +215,10 @@ def test_a_stop_while_the_result_is_shown_keeps_that_episode(tmp_path, monkeypat
         raise stop
 
     monkeypatch.setattr("shared.window.Window.hold", hold)
-    result, film = tmp_path / "result.json", tmp_path / "walk.gif"
-    flags = [
-        "--backend",
-        "pyboy",
-        "--headless",
-        "--episodes",
-        3,
-        "--json",
-        result,
-        "--record",
-        film,
-    ]
-    begin_in_bedroom(InProcessConsole(choose_cartridge("practice")))
+    monkeypatch.setattr("shared.window.Window.watched", True)
+    monkeypatch.setattr("shared.window.Window.show", lambda *_, **__: None)
+    result = tmp_path / "result.json"
+    flags = ["--backend", "pyboy", "--headless", "--episodes", 3, "--json", result]
     assert play.main([*map(str, flags)]) == (2 if isinstance(stop, UserError) else 0)
     assert [episode["steps"] for episode in json.loads(result.read_text())["episodes"]] == [9]
 

@@ -4,13 +4,13 @@ import dataclasses
 
 import pytest
 
+from pokemon import battle
 from pokemon.backends.gameboy.cartridge import choose_cartridge
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.in_process import InProcessConsole
+from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading.memory import MemoryReader
-from pokemon.battle.policies import load_policy
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def fight_checked():
             truth.log = driver.reader.log
             assert comparable(knowledge) == comparable(truth.knowledge(None))
 
-        driver = BattleDriver(console, load_policy(policy), seed, compare)
+        driver = BattleDriver(console, battle.load(policy), seed, compare)
         return driver.fight()
 
     return fight

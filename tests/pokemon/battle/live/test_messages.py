@@ -91,7 +91,7 @@ def test_moves_of_several_turns_are_followed(messages, lock):
     assert typed(*(f"Enemy MEW\n{end}" for end in messages)).foe.condition.lock == lock
 
 
-def test_damaged_text_boxes_are_heard_without_harm(mutations):
+def test_damaged_text_boxes_are_read_without_harm(mutations):
     messages = [
         ("Enemy MEW", "used BIDE!"),
         ("MEW's", "SPEED fell!"),

@@ -5,18 +5,17 @@ import json
 import numpy as np
 import pytest
 
-from pokemon import play
+from pokemon import battle, play
 from pokemon.backends.gameboy import addresses, menus
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.backends.gameboy.ocr import TesseractReader
+from pokemon.backends.gameboy.roster import RIVAL, WILD
 from pokemon.battle.live import staging
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.memory import MemoryReader
 from pokemon.battle.live.reading.records import BATTLER, MEMBER
-from pokemon.battle.policies import load_policy
-from pokemon.backends.gameboy.roster import RIVAL, WILD
 from shared.errors import UserError
 
 READS = pytest.mark.parametrize("read", ["memory", "screen"])
@@ -87,7 +86,7 @@ def test_the_screen_tells_what_memory_does(bedroom, fight_checked, opponent):
 def test_every_choice_is_what_the_game_then_does(bedroom):
     console = at_main_menu(bedroom(), WILD.species)
     staging.write(console, {addresses.OWN_BATTLER + BATTLER.fields["hp"][1]: b"\0\1"})
-    result = BattleDriver(console, load_policy("greedy"), 0).fight()
+    result = BattleDriver(console, battle.load("greedy"), 0).fight()
     assert {"KETTLE fainted!", "Use next robot?"} <= set(result.messages)
     assert "Can't escape!" not in result.messages
     used = [said for said in result.messages if " used " in said and "Enemy" not in said]
@@ -121,7 +120,7 @@ def test_lost_and_doubled_presses_do_no_harm(bedroom, read):
             press(button, frames)
 
     console.press = unreliable
-    assert BattleDriver(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
+    assert BattleDriver(console, battle.load("greedy"), 0).fight().outcome == true_outcome(console)
 
 
 @pytest.mark.parametrize("buttons", ["a", "right a a", "right a a down a"])
@@ -131,7 +130,7 @@ def test_a_battle_can_be_joined_inside_a_menu(bedroom, buttons):
         console.press(Button(button))
         console.wait(60)
     assert menus.screen_of(console.look().text) != Screen.MAIN
-    assert BattleDriver(console, load_policy("greedy"), 0).fight().outcome == true_outcome(console)
+    assert BattleDriver(console, battle.load("greedy"), 0).fight().outcome == true_outcome(console)
 
 
 def test_the_screen_reader_learns_that_a_move_is_spent(bedroom):
@@ -144,7 +143,7 @@ def test_the_screen_reader_learns_that_a_move_is_spent(bedroom):
             addresses.PARTY + MEMBER.fields["pp"][1]: one_left,
         },
     )
-    result = BattleDriver(console, load_policy("greedy"), 0).fight()
+    result = BattleDriver(console, battle.load("greedy"), 0).fight()
     assert result.choices[:2] == ["Water Gun", "Tackle"]
 
 
@@ -199,7 +198,7 @@ def test_a_battle_that_vanishes_has_no_result(bedroom):
     console = bedroom()
     before = console.snapshot()
     at_main_menu(console, WILD.species)
-    driver = BattleDriver(console, load_policy("greedy"), 0)
+    driver = BattleDriver(console, battle.load("greedy"), 0)
     driver.reader.observe(console.look())
     console.restore(before)
     with pytest.raises(UserError, match="vanished"):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from pokemon import play
+from pokemon import battle, play
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.cartridge import choose_cartridge
 from pokemon.backends.gameboy.text import Text
@@ -15,7 +15,6 @@ from pokemon.battle.live import staging
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
 from pokemon.battle.live.reading.records import MEMBER, pokedex_numbers, records
-from pokemon.battle.policies import load_policy
 from pokemon.battle.sim.state import Lock
 from shared.errors import UserError
 
@@ -30,7 +29,7 @@ def member(name, level, *moves):
 
 
 def fight(console, policy="greedy"):
-    result = BattleDriver(console, load_policy(policy), 0).fight()
+    result = BattleDriver(console, battle.load(policy), 0).fight()
     assert not console.memory().in_battle
     return result
 
@@ -173,7 +172,7 @@ def test_the_agent_is_told_the_turn_the_lock_and_toxics_count(bedroom, read):
     def note(knowledge, _):
         told.append((knowledge.turn, knowledge.foe_condition.toxic, knowledge.foe_condition.lock))
 
-    BattleDriver(console, load_policy("greedy"), 0, note).fight()
+    BattleDriver(console, battle.load("greedy"), 0, note).fight()
     turns, counts, locks = zip(*dict.fromkeys(told), strict=True)
     assert turns == tuple(range(len(turns)))
     assert [count for count in counts if count][:3] == [2, 3, 4]
