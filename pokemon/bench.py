@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from pokemon.backends.desktop.systems import desktop_problem
 from pokemon.game import GAME
 from shared.errors import Arguments, program, say
 from shared.settings import parse_flags
@@ -31,13 +32,12 @@ def main(argv: Arguments) -> None:
     settings = parse_flags(BenchSettings(), argv)
     GAME.require()
     if settings.only != "battle":
-        from pokemon.backends.desktop.systems import desktop_problem
-        from pokemon.benchmarks import delay
+        from pokemon.benchmarks import measure_delay
 
         if settings.only is None and (problem := desktop_problem()):
             say(f"The desktop is left out: {problem}.")
         else:
-            delay.run(settings.rom, settings.steps)
+            measure_delay(settings.rom, settings.steps)
     if settings.only != "desktop":
         from pokemon.battle import bench
 

@@ -21,9 +21,8 @@ def state(file: Path, rom: str | None = None) -> None:
         rom: The game that it is of. By default, pokemon.gb in the data folder.
     """
     GAME.require()
-    from pokemon.backends.desktop.state_formats import LIMIT, parse_state
     from pokemon.backends.gameboy.cartridge import choose_cartridge
-    from pokemon.backends.gameboy.saves import format_of
+    from pokemon.backends.gameboy.save_states import LIMIT, format_of, parse_state
 
     data, cartridge = read_bytes(file, "state file", LIMIT), choose_cartridge(rom)
     try:
@@ -73,11 +72,11 @@ def reading(
         battles: Sets of moves and HP to show in each, 10000 at most. A set gives two captures.
     """
     GAME.require()
-    from pokemon.benchmarks.reading import run
+    from pokemon.benchmarks import measure_reading
 
     if not emulators:
         raise UserError("there is nothing to capture; name an emulator after --emulators")
-    run(emulators, rom, config, battles)
+    measure_reading(emulators, rom, config, battles)
 
 
 def cartridge() -> None:

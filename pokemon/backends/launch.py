@@ -1,12 +1,12 @@
 """Opens the game that the play flags ask for."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from pokemon.backends.gameboy.cartridge import Cartridge, choose_cartridge
+from pokemon.backends.gameboy.cartridge import choose_cartridge
 from pokemon.backends.gameboy.console import Console
 from pokemon.backends.gameboy.in_process import InProcessConsole
-from pokemon.backends.gameboy.ocr import GlyphReader, TesseractReader, require_tesseract
+from pokemon.backends.gameboy.text import GlyphReader, TesseractReader, require_tesseract
 from pokemon.settings import ConsoleSettings
 
 
@@ -16,17 +16,14 @@ def open_console(settings: ConsoleSettings) -> Iterator[Console]:
     settings.check()
     if settings.ocr == "tesseract":
         require_tesseract()
+    with ExitStack() as stack:
+        if settings.backend == "desktop":
+            from pokemon.backends.desktop.session import open_desktop
 
-    def reader(cartridge: Cartridge) -> GlyphReader | None:
-        if settings.read == "memory":
-            return None
-        return (TesseractReader if settings.ocr == "tesseract" else GlyphReader)(cartridge)
-
-    if settings.backend == "desktop":
-        from pokemon.backends.desktop.session import open_desktop
-
-        with open_desktop(settings, reader) as console:
-            yield console
-    else:
-        cartridge = choose_cartridge(settings.rom)
-        yield InProcessConsole(cartridge, reader(cartridge))
+            console: Console = open_desktop(settings, stack)
+        else:
+            console = InProcessConsole(choose_cartridge(settings.rom))
+        if settings.read == "screen":
+            reader = TesseractReader if settings.ocr == "tesseract" else GlyphReader
+            console.reader = reader(console.cartridge)
+        yield console

@@ -9,10 +9,10 @@ import numpy as np
 
 from pokemon.backends.gameboy import addresses, roster
 from pokemon.backends.gameboy.cartridge import PRACTICE_SHEETS
-from pokemon.backends.gameboy.text import CHARACTERS, Tile
+from pokemon.backends.gameboy.text import TILES, Tile
 from pokemon.battle.dex import CHART, MOVE_NAMES, MOVES, SPECIES, Type
 from pokemon.battle.knowledge import Member
-from pokemon.battle.live.reading.records import member_record
+from pokemon.battle.live.reading.memory import member_record
 from shared.display import find_program
 from shared.errors import UserError
 
@@ -25,7 +25,6 @@ VARIABLES = 0xDB00
 """The C variables live here, clear of every address that is shared with the real game."""
 SIGNATURE = bytes.fromhex("ceed6666")
 """mGBA knows a Game Boy file by these bytes at 0x104. The rest of the logo is left out."""
-TILES = {character: int(tile) for tile, character in reversed(CHARACTERS.items())}
 
 
 def build_cartridge() -> bytes:

@@ -35,7 +35,7 @@ uint8_t menu(uint8_t row, uint8_t column, uint8_t count, uint8_t spacing, uint8_
 /* house.c */
 void explore(void);
 
-/* party.c. The records are those of pokemon/battle/live/reading/records.py. No figure here passes 255. */
+/* party.c. The records are those of pokemon/battle/live/reading/memory.py. No figure here passes 255. */
 enum { SLOTS = 4, NOBODY = 0xFF };
 struct Word { uint8_t high, low; };
 struct Head { uint8_t species; struct Word hp; uint8_t unused[2], types[2], rate, moves[SLOTS]; };

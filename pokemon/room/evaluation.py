@@ -7,8 +7,8 @@ from typing import Any
 from pokemon.backends.bedroom import LAYOUTS, LiveRoom
 from pokemon.backends.gameboy import power_on
 from pokemon.room.env import STEPS_A_SECOND
-from pokemon.room.policies import ModelPolicy, RandomPolicy
-from pokemon.room.rendering import bare_room, render_policy, save_policy
+from pokemon.room.policies import ModelPolicy, RandomPolicy, RoomPolicy
+from pokemon.room.rendering import NO_VALUES, render_policy, save_policy
 from pokemon.room.settings import RoomPlaySettings
 from pokemon.room.view import RoomViewer
 from pokemon.view import open_game
@@ -31,31 +31,25 @@ class RoomEvaluator(Evaluator[RoomPlaySettings]):
     def open(self, agent: object, resources: ExitStack) -> None:
         flags = self.flags
         flags.check()
-        baseline = RandomPolicy(flags.model)
+        baseline, anywhere = RandomPolicy(flags.model), flags.start == "anywhere"
         policy = choose_policy(agent, flags.policy, ("model", "random"), baseline.make_env)
         self.policy = policy or (ModelPolicy(flags.model) if flags.policy == "model" else baseline)
-        ours = self.policy if isinstance(self.policy, ModelPolicy | RandomPolicy) else baseline
+        self.backend, start = flags.backend, {"start_by_seed": True} if anywhere else {}
+        ours = self.policy if isinstance(self.policy, RoomPolicy) else baseline
+        layout = LAYOUTS[ours.settings.layout]
+        q_table = ours.q_table if isinstance(ours, ModelPolicy) else NO_VALUES
         if flags.draw:
-            if not isinstance(ours, ModelPolicy):
+            if q_table is NO_VALUES:
                 raise UserError("--draw shows a model's values, and this has none; drop --policy")
-            save_policy(ours.q_table, LAYOUTS[ours.settings.layout], flags.draw)
-        start = {"start_by_seed": True} if flags.start == "anywhere" else {}
-        self.backend = flags.backend
-        if flags.backend == "sim":
-            self.layout = LAYOUTS[ours.settings.layout]
-            self._open_simulator(resources, start)
-        else:
+            save_policy(q_table, layout, flags.draw)
+        if flags.backend != "sim":
             self._open_game(resources, start)
-
-    def _open_simulator(self, resources: ExitStack, start: dict[str, bool]) -> None:
-        self.env = resources.enter_context(self.policy.make_env(**start))
-        classic = self.layout == LAYOUTS["classic"]
-        self.ran_on = "the simulator" + ", with pokemonBot's map" * classic
-        window = resources.enter_context(Window(f"{TITLE} (simulator)", self.flags, STEPS_A_SECOND))
+            return
+        self.layout, self.env = layout, resources.enter_context(self.policy.make_env(**start))
+        self.ran_on = "the simulator" + ", with pokemonBot's map" * (layout != LiveRoom.layout)
+        window = resources.enter_context(Window(f"{TITLE} (simulator)", flags, STEPS_A_SECOND))
         if window.watched:
-            background = bare_room(self.layout)
-            if isinstance(self.policy, ModelPolicy):
-                background = render_policy(self.policy.q_table, self.layout)
+            background = render_policy(q_table, layout)
             self.viewer = RoomViewer(self.policy, window.show, window.hold, background)
 
     def _open_game(self, resources: ExitStack, start: dict[str, bool]) -> None:

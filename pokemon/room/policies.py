@@ -1,6 +1,6 @@
 """The room's policies: a trained model, and random actions. Both see only x and y."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 import gymnasium
@@ -17,36 +17,25 @@ from shared.runs import Run
 from shared.settings import stored_settings
 
 
-class RandomPolicy(Policy):
-    """The baseline. Given a run, it has that run's floor plan and step limit."""
-
-    name, task = "random", "room"
-
-    def __init__(self, model: str | Path | Run | None = None) -> None:
-        self.settings = _open_run(model)[1] if model else RoomSettings()
-        self._rng = np.random.default_rng()
-
-    def make_env(self, **keywords: Any) -> gymnasium.Env:
-        return make_env(self.settings, **keywords)
-
-    def reset(self, seed: int | None = None) -> None:
-        self._rng = np.random.default_rng(seed)
-
-    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
-        return int(self._rng.integers(len(ACTIONS)))
-
-
-class ModelPolicy(Policy):
-    """Takes the action with the highest Q-value. By default, the shipped model's."""
+class RoomPolicy(Policy):
+    """Plays on the floor plan, and with the step limit, of some settings."""
 
     task = "room"
-
-    def __init__(self, model: str | Path | Run | None = None) -> None:
-        self.run, self.settings = _open_run(model)
-        self.q_table = load_q_table(self.run, self.settings)
+    settings: RoomSettings
 
     def make_env(self, **keywords: Any) -> gymnasium.Env:
         return make_env(self.settings, **keywords)
+
+
+class ModelPolicy(RoomPolicy):
+    """Takes the action with the highest Q-value. By default, the shipped model's."""
+
+    def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
+        self.run = run = Run.find(model or MODELS / "room", "pokemon")
+        if (task := run.config["settings"].get("task")) != "room":
+            raise UserError(f"{run.path} is a model for --task {task}; give one for the room")
+        self.settings = stored_settings(run, RoomSettings())
+        self.q_table = load_q_table(run, self.settings)
 
     def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
         q_values = self.q_table[tuple(observation)]
@@ -54,8 +43,17 @@ class ModelPolicy(Policy):
         return int(q_values.argmax())
 
 
-def _open_run(model: str | Path | Run | None) -> tuple[Run, RoomSettings]:
-    run = Run.find(model or MODELS / "room", "pokemon")
-    if (task := run.config["settings"].get("task")) != "room":
-        raise UserError(f"{run.path} is a model for --task {task}; give one for the room")
-    return run, stored_settings(run, RoomSettings())
+class RandomPolicy(RoomPolicy):
+    """The baseline. Given a model, it has that run's settings."""
+
+    name = "random"
+
+    def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
+        self.settings = ModelPolicy(model).settings if model else RoomSettings()
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        return int(self._rng.integers(len(ACTIONS)))

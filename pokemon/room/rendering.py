@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 BLOCKED, EXIT, PATH = "#3a3f4b", "#fabe46", "#d1342f"
 CELL_PIXELS = 64
+NO_VALUES = np.zeros((SIZE, SIZE, len(ACTIONS)))
 
 
 def save_policy(q_table: np.ndarray, layout: Layout, path: Path) -> None:
@@ -47,7 +48,7 @@ def render_policy(q_table: np.ndarray, layout: Layout) -> np.ndarray:
 @functools.cache
 def bare_room(layout: Layout) -> np.ndarray:
     """``render_policy``'s picture with no policy on it."""
-    return render_policy(np.zeros((SIZE, SIZE, len(ACTIONS))), layout)
+    return render_policy(NO_VALUES, layout)
 
 
 def with_path(room: np.ndarray, path: Sequence[Point]) -> np.ndarray:

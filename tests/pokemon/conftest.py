@@ -4,8 +4,8 @@ import pytest
 
 from pokemon.backends.gameboy.cartridge import choose_cartridge
 from pokemon.backends.gameboy.in_process import InProcessConsole
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.power_on import play_opening
+from pokemon.backends.gameboy.text import GlyphReader
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The game in an emulator's window, behind the same interface as PyBoy in process."""
 
 import time
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from pokemon.backends.gameboy.console import (
     Button,
     Console,
 )
-from pokemon.backends.gameboy.ocr import GlyphReader
+from pokemon.backends.gameboy.save_states import edit_state
 from pokemon.backends.gameboy.state import GameState
 from shared.errors import UserError
 
@@ -39,15 +40,9 @@ class DesktopConsole(Console):
     """The state in which we found an emulator that we started."""
 
     def __init__(
-        self,
-        emulator: Emulator,
-        window: EmulatorWindow,
-        cartridge: Cartridge,
-        reader: GlyphReader | None,
-        *,
-        attached: bool,
+        self, emulator: Emulator, window: EmulatorWindow, cartridge: Cartridge, *, attached: bool
     ) -> None:
-        super().__init__(cartridge, f"{emulator.name}'s window", reader)
+        super().__init__(cartridge, f"{emulator.name}'s window")
         self.emulator, self.window, self.attached = emulator, window, attached
         self._finder = Finder()
         self._found = True
@@ -83,6 +78,10 @@ class DesktopConsole(Console):
 
     def memory(self) -> GameState:
         return self.dump.read() if self.dump else self._own_slot().save()[1]
+
+    def write(self, changes: Mapping[int, bytes]) -> None:
+        kind = self.emulator.state_format
+        self.restore(edit_state(kind, self.snapshot(), self.cartridge, changes))
 
     def picture(self) -> np.ndarray:
         deadline = time.monotonic() + HIDDEN_SECONDS

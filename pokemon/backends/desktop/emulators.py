@@ -9,7 +9,7 @@ from typing import Annotated
 
 import msgspec
 
-from pokemon.backends.gameboy.saves import StateFormat
+from pokemon.backends.gameboy.save_states import StateFormat
 from shared.display import find_program
 from shared.errors import UserError
 from shared.settings import override, read_toml

@@ -7,9 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from pokemon.backends.desktop.emulators import Emulator, fill
-from pokemon.backends.desktop.state_formats import LIMIT, parse_state
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.saves import BATTERY, BATTERY_SIZES, OtherGame
+from pokemon.backends.gameboy.save_states import (
+    BATTERY,
+    BATTERY_SIZES,
+    LIMIT,
+    OtherGame,
+    parse_state,
+)
 from pokemon.backends.gameboy.state import GameState
 from shared.errors import UserError
 from shared.files import check_file, read_bytes

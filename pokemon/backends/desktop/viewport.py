@@ -16,7 +16,7 @@ from scipy.linalg import solveh_banded
 from scipy.sparse import csr_array
 
 from pokemon.backends.gameboy.console import HEIGHT, WIDTH
-from pokemon.backends.gameboy.ocr import LEAST_CONTRAST, brightness
+from pokemon.backends.gameboy.text import LEAST_CONTRAST, brightness
 
 FRAMES = ((WIDTH, HEIGHT), (256, 224))
 """The bare picture, and the picture in the middle of a Super Game Boy border."""

@@ -29,6 +29,7 @@ class EmulatorWindow:
         self.system, self.name, self._window = system, name, window
         self._screen = mss.MSS()
         self._down: list[str] = []
+        self._seen_at = time.monotonic()
 
     def close(self) -> None:
         """Release every key."""
@@ -53,6 +54,13 @@ class EmulatorWindow:
             time.sleep(min(max(left, 0), NAP_SECONDS))
             if left <= NAP_SECONDS:
                 return
+
+    def watch(self, seconds: float) -> None:
+        """A ``sleep`` that also notices, now and then, that the window has gone."""
+        self.sleep(seconds)
+        if time.monotonic() - self._seen_at > 0.5:
+            self.current()
+            self._seen_at = time.monotonic()
 
     def tap(self, chord: str, seconds: float = 0.0) -> None:
         """Hold keys such as "shift+f1" for a time."""

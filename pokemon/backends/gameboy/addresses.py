@@ -17,7 +17,7 @@ Y = 0xD361
 X = 0xD362
 STACK = 0xDF00
 
-# A battle. Each side's block has the fields of ``pokemon.battle.live.reading.records.BATTLER``.
+# A battle. Each side's block has the fields of ``pokemon.battle.live.reading.memory.BATTLER``.
 ACTIVE_MEMBER = 0xCC2F
 OWN_STAGES = 0xCD1A
 FOE_STAGES = 0xCD2E

@@ -1,7 +1,7 @@
 """One way to look at the game and press its buttons, whichever emulator runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
@@ -9,9 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.state import GameState
-from pokemon.backends.gameboy.text import Text
+from pokemon.backends.gameboy.text import GlyphReader, Text
 from shared.errors import UserError
 
 WIDTH, HEIGHT = 160, 144
@@ -54,7 +53,7 @@ class Console(ABC):
     attached = False
     """Whether the game is the user's own, which we never restart or rewind."""
 
-    def __init__(self, cartridge: Cartridge, name: str, reader: GlyphReader | None) -> None:
+    def __init__(self, cartridge: Cartridge, name: str, reader: GlyphReader | None = None) -> None:
         self.cartridge, self.name, self.reader = cartridge, name, reader
         self.watcher: Callable[[], None] | None = None
         """Called as time passes, to keep the live view moving."""
@@ -84,6 +83,10 @@ class Console(ABC):
     @abstractmethod
     def memory(self) -> GameState:
         """Work RAM as it is now, never as it was before this call."""
+
+    @abstractmethod
+    def write(self, changes: Mapping[int, bytes]) -> None:
+        """Put bytes at some addresses of work RAM. Only scripts that stage a scene do."""
 
     @abstractmethod
     def picture(self) -> np.ndarray:

@@ -1,15 +1,16 @@
 """PyBoy inside this process: exact to the frame, and as fast as the machine allows."""
 
 import io
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import TAP, VIEW_FRAMES, Button, Console
-from pokemon.backends.gameboy.ocr import GlyphReader
-from pokemon.backends.gameboy.pyboy_states import StateLoader, work_ram
+from pokemon.backends.gameboy.save_states import StateLoader, work_ram
 from pokemon.backends.gameboy.state import GameState
+from pokemon.backends.gameboy.text import GlyphReader
 
 RELEASE_FRAMES = 2
 """The game must see a button up before it counts another press of it."""
@@ -52,6 +53,10 @@ class InProcessConsole(Console):
 
     def memory(self) -> GameState:
         return GameState(work_ram(self.pyboy))
+
+    def write(self, changes: Mapping[int, bytes]) -> None:
+        for address, data in changes.items():
+            self.pyboy.memory[address : address + len(data)] = list(data)
 
     def picture(self) -> np.ndarray:
         return np.array(self.pyboy.screen.ndarray[..., :3])

@@ -7,9 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import HEIGHT, WIDTH, Frame
-from pokemon.backends.gameboy.ocr import LEAST_CONTRAST, brightness
 from pokemon.backends.gameboy.state import BEDROOM_PLAN, Map, Position
-from pokemon.backends.gameboy.text import COLUMNS, ROWS
+from pokemon.backends.gameboy.text import COLUMNS, LEAST_CONTRAST, ROWS, brightness
 
 # Tables in Red's and Blue's files.
 MAP_HEADERS, MAP_BANKS, TILESETS = 0x01AE, 0xC23D, 0xC7BE

@@ -1,8 +1,8 @@
 """Judging a policy in the game itself. A driver of its menus stands in for an environment."""
 
-import functools
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, TypeVar
 
 import gymnasium
@@ -10,8 +10,8 @@ import numpy as np
 
 from pokemon import battle
 from pokemon.backends.gameboy import power_on
-from pokemon.backends.gameboy.pyboy_states import require_runs
 from pokemon.backends.gameboy.roster import WILD
+from pokemon.backends.gameboy.save_states import require_runs
 from pokemon.battle.dex import SPECIES_NAMES
 from pokemon.battle.knowledge import Choice, Foe, Knowledge, Member
 from pokemon.battle.live import route, staging
@@ -44,10 +44,7 @@ class LiveEvaluator(Evaluator[Flags]):
     title: str
 
     def open(self, agent: object, resources: ExitStack) -> None:
-        flags, make_env = (
-            self.flags,
-            functools.partial(gymnasium.make, "GameAgents/PokemonBattle-v0"),
-        )
+        flags, make_env = self.flags, partial(gymnasium.make, "GameAgents/PokemonBattle-v0")
         flags.check()
         given = choose_policy(agent, flags.policy, POLICIES, make_env)
         self.policy = given or battle.load(flags.model or flags.policy)

@@ -1,25 +1,23 @@
 """Scripted: sets a battle up by writing to the game's memory. The agent takes no part in this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import Console
-from pokemon.backends.gameboy.in_process import InProcessConsole
-from pokemon.backends.gameboy.text import CHARACTERS
+from pokemon.backends.gameboy.text import TILES
 from pokemon.battle.batch import Format
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live.reading import panels
-from pokemon.battle.live.reading.records import MEMBER, member_record, pokedex_numbers
+from pokemon.battle.live.reading.memory import MEMBER, member_record, pokedex_numbers
 
 YOUNGSTER = 201
 """A trainer who picks moves at random, and never switches or uses an item."""
 BASE_STATS, MEW, MEW_BASE_STATS, BASE_STATS_BYTES = 0x383DE, 151, 0x425B, 28
 TYPES, GROWTH = slice(6, 8), 19
 NAME_BYTES, NAME_END, LIST_END = 11, b"\x50", b"\xff"
-TILES = {character: tile for tile, character in reversed(CHARACTERS.items())}
 
 
 def random_teams(seed: int, size: int) -> list[list[Member]]:
@@ -49,30 +47,16 @@ def stage(console: Console, own: Sequence[Member], theirs: Sequence[Member], *, 
         addresses.WILD_LEVEL: bytes([theirs[0].level]),
         addresses.TRAINER_NUMBER: b"\1",
     }
-    write(console, changes)
+    console.write(changes)
     call_opponent(console, opponent)
     if not wild:  # The trainer's own party has been loaded by now, and nobody is out yet.
-        write(console, {addresses.FOE_PARTY_SIZE: _party(console, theirs)})
+        console.write({addresses.FOE_PARTY_SIZE: _party(console, theirs)})
 
 
 def call_opponent(console: Console, opponent: int) -> None:
     """Start a battle as the game's own scripts do, with a species number or a trainer."""
-    write(console, {addresses.NEXT_OPPONENT: bytes([opponent])})
+    console.write({addresses.NEXT_OPPONENT: bytes([opponent])})
     console.until(lambda _: console.memory().in_battle, "the staged battle", 60)
-
-
-def write(console: Console, changes: Mapping[int, bytes]) -> None:
-    """Change the game's memory: directly in process, or else by way of a save state."""
-    if isinstance(console, InProcessConsole):
-        for address, data in changes.items():
-            console.pyboy.memory[address : address + len(data)] = list(data)
-        return
-    from pokemon.backends.desktop.console import DesktopConsole
-    from pokemon.backends.desktop.state_formats import edit_state
-
-    assert isinstance(console, DesktopConsole)
-    kind = console.emulator.state_format
-    console.restore(edit_state(kind, console.snapshot(), console.cartridge, changes))
 
 
 def _party(console: Console, team: Sequence[Member]) -> bytes:

@@ -12,16 +12,15 @@ import pytest
 import pokemon
 from pokemon import play
 from pokemon.backends.bedroom import MOVES, LiveRoom, SimulatedRoom
-from pokemon.backends.gameboy import ocr
+from pokemon.backends.gameboy import text as text_module
 from pokemon.backends.gameboy.cartridge import PRACTICE, choose_cartridge, read_cartridge
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.localisation import locate_in_room, standing_position
-from pokemon.backends.gameboy.ocr import GlyphReader, TesseractReader
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
 from pokemon.backends.gameboy.state import STAIRS, START, Map
-from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile
-from pokemon.practice.build import TILES, build_cartridge
+from pokemon.backends.gameboy.text import NOT_TEXT, TILES, GlyphReader, TesseractReader, Text, Tile
+from pokemon.practice.build import build_cartridge
 from shared.errors import UserError
 
 GAMES = [
@@ -175,8 +174,8 @@ def test_a_figure_must_fit_the_ink(monkeypatch, answer, expected):
     (sheet,) = cartridge.sheets
     font = np.unpackbits(np.frombuffer(cartridge.data, np.uint8, offset=sheet.offset))
     marks = np.hstack([font.reshape(-1, 8, 8)[TILES[digit] - sheet.first_tile] for digit in "81"])
-    monkeypatch.setattr(ocr, "_recognise", lambda *_: answer)
-    assert ocr.TesseractText(None, marks.astype(bool)).number(0, 0, 2) == expected
+    monkeypatch.setattr(text_module, "_recognise", lambda *_: answer)
+    assert text_module.TesseractText(None, marks.astype(bool)).number(0, 0, 2) == expected
 
 
 def test_a_missing_tesseract(refusal, monkeypatch, tmp_path):

@@ -13,13 +13,11 @@ from pokemon import tools
 from pokemon.backends.desktop import memory_files
 from pokemon.backends.desktop.emulators import load_emulators
 from pokemon.backends.desktop.memory_files import RamDump, SaveSlot
-from pokemon.backends.desktop.state_formats import edit_state, parse_state
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.in_process import InProcessConsole
 from pokemon.backends.gameboy.power_on import play_opening
-from pokemon.backends.gameboy.pyboy_states import new_pyboy
-from pokemon.backends.gameboy.saves import OtherGame
+from pokemon.backends.gameboy.save_states import OtherGame, edit_state, new_pyboy, parse_state
 from pokemon.backends.gameboy.state import START, GameState
 from shared.errors import UserError
 
@@ -296,11 +294,11 @@ def test_the_lua_script_quotes_its_path(tmp_path, monkeypatch):
 
 
 def test_a_state_that_would_hang_pyboy_is_refused(console, monkeypatch):
-    from pokemon.backends.gameboy import pyboy_states
+    from pokemon.backends.gameboy import save_states
 
-    pyboy_states.require_runs(console.cartridge, console.snapshot())
+    save_states.require_runs(console.cartridge, console.snapshot())
     state = bytearray(edit_state("pyboy", console.snapshot(), console.cartridge, {0xC000: b"\xd3"}))
     state[16:21] = b"\x00\xc0\0\0\0"  # The processor is awake at C000, which holds no instruction.
-    monkeypatch.setattr(pyboy_states, "TRIAL_SECONDS", 0.2)
+    monkeypatch.setattr(save_states, "TRIAL_SECONDS", 0.2)
     with pytest.raises(ValueError, match="hangs or crashes"):
-        pyboy_states.require_runs(console.cartridge, bytes(state))
+        save_states.require_runs(console.cartridge, bytes(state))

@@ -12,9 +12,9 @@ from unittest.mock import MagicMock
 import psutil
 import pytest
 
-from pokemon.backends.desktop import attach, emulators, session
-from pokemon.backends.desktop.attach import Attachment, find_attachment
+from pokemon.backends.desktop import emulators, session
 from pokemon.backends.desktop.emulators import MGBA, VBA, load_emulators
+from pokemon.backends.desktop.session import Attachment, find_attachment
 from pokemon.backends.desktop.systems import System
 from pokemon.backends.gameboy.cartridge import PRACTICE
 from shared.errors import UserError
@@ -40,7 +40,7 @@ def attached(tmp_path):
 
 @pytest.fixture
 def windows(monkeypatch):
-    for module in (attach, emulators, session):
+    for module in (emulators, session):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
 
 

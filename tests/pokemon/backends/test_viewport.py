@@ -7,8 +7,8 @@ from PIL import Image
 from pokemon.backends.desktop.viewport import Finder, find_viewport
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.localisation import locate_in_room
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.state import START
+from pokemon.backends.gameboy.text import GlyphReader
 
 SHARP, SMOOTH, CUBIC = (Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC"))
 

@@ -8,9 +8,8 @@ import numpy as np
 from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import Frame
 from pokemon.backends.gameboy.menus import FIRST_MOVE_ROW, MOVE_COLUMN, spelled
-from pokemon.backends.gameboy.ocr import ink
 from pokemon.backends.gameboy.roster import ROBOTS
-from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile
+from pokemon.backends.gameboy.text import NOT_TEXT, Text, Tile, ink
 from pokemon.battle.dex import MOVE_NAMES, SPECIES_NAMES, Status, find_move
 
 SLOTS, TEAM = 4, 6

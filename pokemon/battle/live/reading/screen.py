@@ -8,8 +8,7 @@ from typing import TypeVar
 from pokemon.backends.gameboy import menus
 from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
 from pokemon.backends.gameboy.menus import Screen
-from pokemon.backends.gameboy.ocr import ink
-from pokemon.backends.gameboy.text import Text, Tile
+from pokemon.backends.gameboy.text import Text, Tile, ink
 from pokemon.battle.dex import MOVES
 from pokemon.battle.knowledge import Foe, Knowledge, Member
 from pokemon.battle.live.reading import panels

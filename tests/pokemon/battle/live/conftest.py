@@ -7,8 +7,8 @@ import pytest
 from pokemon import battle
 from pokemon.backends.gameboy.cartridge import choose_cartridge
 from pokemon.backends.gameboy.in_process import InProcessConsole
-from pokemon.backends.gameboy.ocr import GlyphReader
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
+from pokemon.backends.gameboy.text import GlyphReader
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading.memory import MemoryReader
 

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from pokemon.backends.gameboy.text import Text, Tile
+from pokemon.backends.gameboy.text import TILES, Text, Tile
 from pokemon.battle.dex import find_move, find_species
 from pokemon.battle.live.reading.messages import MessageLog
-from pokemon.battle.live.staging import TILES
 from pokemon.battle.sim.state import Lock
 
 

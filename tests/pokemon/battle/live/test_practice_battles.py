@@ -9,13 +9,12 @@ from pokemon import battle, play
 from pokemon.backends.gameboy import addresses, menus
 from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.menus import Screen
-from pokemon.backends.gameboy.ocr import TesseractReader
 from pokemon.backends.gameboy.roster import RIVAL, WILD
+from pokemon.backends.gameboy.text import TesseractReader
 from pokemon.battle.live import staging
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
-from pokemon.battle.live.reading.memory import MemoryReader
-from pokemon.battle.live.reading.records import BATTLER, MEMBER
+from pokemon.battle.live.reading.memory import BATTLER, MEMBER, MemoryReader
 from shared.errors import UserError
 
 READS = pytest.mark.parametrize("read", ["memory", "screen"])
@@ -85,7 +84,7 @@ def test_the_screen_tells_what_memory_does(bedroom, fight_checked, opponent):
 
 def test_every_choice_is_what_the_game_then_does(bedroom):
     console = at_main_menu(bedroom(), WILD.species)
-    staging.write(console, {addresses.OWN_BATTLER + BATTLER.fields["hp"][1]: b"\0\1"})
+    console.write({addresses.OWN_BATTLER + BATTLER.fields["hp"][1]: b"\0\1"})
     result = BattleDriver(console, battle.load("greedy"), 0).fight()
     assert {"KETTLE fainted!", "Use next robot?"} <= set(result.messages)
     assert "Can't escape!" not in result.messages
@@ -101,8 +100,7 @@ def test_memory_gives_away_nothing_hidden(bedroom):
     assert (before.foe.species, before.foe.moves, before.foe_reserves) == (RIVAL[0].species, [], 2)
     changes = {"moves": bytes([1, 2, 3, 4]), "stats": bytes(range(8)), "pp": b"\1\1\1\1"}
     changes |= {"hp": b"\0\xc8", "max_hp": b"\0\xc8"}
-    staging.write(
-        console,
+    console.write(
         {addresses.FOE_BATTLER + BATTLER.fields[name][1]: data for name, data in changes.items()}
         | {addresses.FOE_PARTY + MEMBER.itemsize: b"\x97"},
     )
@@ -136,8 +134,7 @@ def test_a_battle_can_be_joined_inside_a_menu(bedroom, buttons):
 def test_the_screen_reader_learns_that_a_move_is_spent(bedroom):
     console = at_main_menu(bedroom(read="screen"), WILD.species)
     one_left = b"\x23\x1e\x01"
-    staging.write(
-        console,
+    console.write(
         {
             addresses.OWN_BATTLER + BATTLER.fields["pp"][1]: one_left,
             addresses.PARTY + MEMBER.fields["pp"][1]: one_left,

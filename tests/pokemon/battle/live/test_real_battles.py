@@ -14,7 +14,7 @@ from pokemon.battle.knowledge import Member
 from pokemon.battle.live import staging
 from pokemon.battle.live.driver import BattleDriver
 from pokemon.battle.live.reading import panels
-from pokemon.battle.live.reading.records import MEMBER, pokedex_numbers, records
+from pokemon.battle.live.reading.memory import MEMBER, pokedex_numbers, records
 from pokemon.battle.sim.state import Lock
 from shared.errors import UserError
 
@@ -109,7 +109,7 @@ def test_a_blackout_is_a_loss_even_to_one_who_looks_seldom(bedroom):
 @READS
 def test_the_old_mans_lesson_is_sat_through(bedroom, read):
     console = bedroom(None, read)
-    staging.write(console, {BATTLE_TYPE: OLD_MAN})
+    console.write({BATTLE_TYPE: OLD_MAN})
     staging.stage(console, [member("Mew", 50, "Pound")], [member("Weedle", 5)], wild=True)
     result = fight(console)
     assert (result.outcome, result.choices) == ("draw", [])
@@ -157,7 +157,7 @@ def test_it_runs_from_a_ghost(bedroom):
 
 def test_the_safari_zone_is_refused(bedroom):
     console = bedroom(None)
-    staging.write(console, {BATTLE_TYPE: SAFARI})
+    console.write({BATTLE_TYPE: SAFARI})
     staging.stage(console, [member("Mew", 50, "Pound")], [member("Tauros", 9)], wild=True)
     with pytest.raises(UserError, match="Safari"):
         fight(console)

@@ -1,32 +1,47 @@
-"""How well the screen is read, on captures of the real game's windows, against its tile map.
-
-The captures come from the opening speech and from a wild battle, which is staged by editing a save
-state so that every move's name and many HP figures are drawn. None is kept.
-"""
+"""Measurements of the desktop back end, made in real emulator windows."""
 
 import itertools
 import re
+import statistics
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from pokemon.backends.bedroom import LiveRoom
 from pokemon.backends.desktop.console import DesktopConsole
+from pokemon.backends.desktop.emulators import load_emulators
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.cartridge import Cartridge
-from pokemon.backends.gameboy.console import Button, Frame
+from pokemon.backends.gameboy.console import FRAME_RATE, Button, Console, Frame
 from pokemon.backends.gameboy.menus import FIGHT, move_spot
-from pokemon.backends.gameboy.ocr import GlyphReader, TesseractReader, require_tesseract
 from pokemon.backends.gameboy.power_on import begin_in_bedroom
-from pokemon.backends.gameboy.text import CHARACTERS, DIALOG_ROWS, Text, Tile, unspaced
+from pokemon.backends.gameboy.text import (
+    CHARACTERS,
+    DIALOG_ROWS,
+    GlyphReader,
+    TesseractReader,
+    Text,
+    Tile,
+    require_tesseract,
+    unspaced,
+)
+from pokemon.backends.launch import open_console
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live import staging
-from pokemon.battle.live.reading.records import BATTLER
-from pokemon.benchmarks.delay import open_window
+from pokemon.battle.live.reading.memory import BATTLER
+from pokemon.settings import ConsoleSettings
 from shared.errors import UserError, say
 from shared.results import rate_interval
-from shared.settings import FIRST_UNUSED_SEED
+from shared.settings import FIRST_UNUSED_SEED, override
+
+STEP_FRAMES = 17
+STEP_SECONDS = STEP_FRAMES / FRAME_RATE
+"""The game itself takes this long to register a step."""
+OPEN_ROW = (3, 3)
 
 Span = tuple[int, int, int]
 """Row, left and right."""
@@ -44,8 +59,61 @@ Capture = tuple[Text, np.ndarray, Sequence[Span]]
 """The tile map, the captured picture, and the lines that the screen has."""
 
 
-def run(emulators: Sequence[str], rom: str | None, config: Path | None, battles: int) -> None:
-    """Capture in each emulator's window, then read every capture in both ways."""
+@contextmanager
+def open_window(emulator: str, rom: str | None, config: object = None) -> Iterator[DesktopConsole]:
+    """An emulator of our own, read from memory."""
+    flags = {"backend": "desktop", "emulator": emulator, "rom": rom, "config": config}
+    with open_console(override(ConsoleSettings(headless=True), flags, "flags")) as console:
+        assert isinstance(console, DesktopConsole)
+        yield console
+
+
+def time_steps(console: Console, steps: int) -> tuple[list[float], list[float]]:
+    """Seconds for each confirmed step of a walk to and fro, and for a look after each."""
+    room = LiveRoom(console)
+    room.begin(OPEN_ROW)
+    walks, looks = [], []
+    for step in range(steps):
+        began = time.perf_counter()
+        room.move(Button.RIGHT if step // 2 % 2 == 0 else Button.LEFT)
+        arrived = time.perf_counter()
+        console.look()
+        walks.append(arrived - began)
+        looks.append(time.perf_counter() - arrived)
+    return walks, looks
+
+
+def measure_delay(rom: str | None, steps: int) -> None:
+    """Print the time from a key going down to a confirmed step, for each emulator and reader."""
+    rows = []
+    for name, emulator in load_emulators().items():
+        if not emulator.find():
+            rows.append(f"{emulator.name:9}not installed")
+            continue
+        with open_window(name, rom) as console:
+            for read, reader in (("memory", None), ("screen", GlyphReader(console.cartridge))):
+                console.reader = reader
+                walks, looks = time_steps(console, steps)
+                median = statistics.median(walks)
+                rows.append(
+                    f"{emulator.name:9}{read:8}{1000 * median:7.0f}{1000 * max(walks):9.0f}"
+                    f"{median / STEP_SECONDS:10.2f}{1000 * statistics.median(looks):10.0f}"
+                )
+    say(
+        f"From key to confirmed step, over {steps} steps, in ms. "
+        f"The game's own {STEP_FRAMES} frames take {1000 * STEP_SECONDS:.0f}."
+    )
+    say("\n".join([f"{'':17} median  slowest  × game's  one look", *rows]))
+
+
+def measure_reading(
+    emulators: Sequence[str], rom: str | None, config: Path | None, battles: int
+) -> None:
+    """Print how well captures of each emulator's window are read, against the game's tile map.
+
+    They show the opening speech, and a wild battle that is staged so that every move's name and
+    many HP figures are drawn. None is kept.
+    """
     require_tesseract()
     rng = np.random.default_rng(FIRST_UNUSED_SEED)
     moves = itertools.cycle(rng.permutation(MOVE_COUNT) + 1)
@@ -148,7 +216,7 @@ def _battle_captures(
         battler["moves"] = list(itertools.islice(moves, 4))
         battler["max_hp"] = most = int(rng.integers(11, rng.choice([100, 700])))
         battler["hp"] = rng.integers(1, most + 1)
-        staging.write(console, {addresses.OWN_BATTLER: battler.tobytes()})
+        console.write({addresses.OWN_BATTLER: battler.tobytes()})
         go(Button.B, FIGHT)
         yield _capture(console, [HP, *MENU_SPANS])
         go(Button.A, FIRST_MOVE)

@@ -1,1 +1,0 @@
-"""Measurements of the desktop back end, made in real emulator windows."""
