@@ -61,7 +61,8 @@ def evaluate(policy: object = None, **keywords: Any) -> Result:
 
     game.GAME.require()
     if isinstance(policy, str | os.PathLike):
-        policy, keywords = None, tasks.naming(policy) | keywords
+        keywords |= {"policy": policy} if keywords.get("model") else tasks.naming(policy)
+        policy = None
     if isinstance(policy, Policy) and hasattr(policy, "task"):
         keywords = {"task": policy.task} | keywords
     defaults, keywords = tasks.play_settings(keywords), {"headless": True} | keywords

@@ -8,13 +8,14 @@ from pokemon.adventure.settings import JourneyPlaySettings
 from pokemon.battle.live.settings import LiveBattlePlaySettings
 from pokemon.battle.settings import POLICIES, BattlePlaySettings, settings_for
 from pokemon.room.settings import RoomPlaySettings, RoomSettings
+from shared.runs import list_models
 from shared.settings import PlaySettings, TrainSettings, chosen
 
 
 def naming(policy: str | os.PathLike[str]) -> dict[str, Any]:
     """The keyword that takes a baseline's name, ``module:name``, a shipped name or a run folder."""
-    users_own = ":" in str(policy) and not os.path.isdir(policy)
-    return {"policy" if users_own or policy in POLICIES else "model": policy}
+    stored = policy in list_models("pokemon") or os.path.exists(os.path.expanduser(policy))
+    return {"model" if stored and policy not in POLICIES else "policy": policy}
 
 
 def chosen_task(keywords: Mapping[str, Any]) -> str:

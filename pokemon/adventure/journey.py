@@ -48,7 +48,7 @@ class JourneyEvaluator(LiveEvaluator[JourneyPlaySettings]):
         self.pause(rng)
 
         walk = self.room.play(seed)
-        info = {"path": walk.details["path"], "outcome": None}
+        info: dict[str, Any] = {"path": walk.details["path"], "outcome": None}
         if not walk.success:
             self.live_view.announce("Still in the bedroom")
             return self.outcome(seed, walk.steps, info)
