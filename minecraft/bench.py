@@ -1,15 +1,18 @@
 """Measure the simulator against Luanti, and where training's time and memory go."""
 
 import contextlib
+import cProfile
 import io
 import tempfile
 import time
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from minecraft import learn
+from minecraft.backends.luanti.programs import what_is_missing
 from minecraft.game import GAME
-from minecraft.luanti.programs import what_is_missing
 from minecraft.settings import recipe
 from shared.benchmarks import PeakMemory, per_second
 from shared.errors import Arguments, program, say
@@ -31,63 +34,55 @@ class BenchSettings:
 
 
 def simulator_rates(seconds: float) -> tuple[float, float]:
-    """The agent's frames a second, with new drops and rewards; and whole colour pictures."""
-    import numpy as np
+    """The agent's frames a second, with new falls and rewards; and whole colour pictures."""
+    from minecraft.env import DropVectorEnv
 
-    from minecraft.env import Drops
-    from shared.training import training_seed
-
-    settings, generator = recipe(), np.random.default_rng(0)
-    drops = Drops(settings, settings.dqn.worlds)
-
-    def step() -> int:
-        for world in np.flatnonzero(drops.over):
-            drops.start(int(world), training_seed(generator))
-        drops.step(generator.integers(5, size=len(drops.ages)))
-        return len(drops.ages)
-
-    frames = per_second(step, seconds)
-    drops.start(0, 1)
-    return frames, per_second(lambda: len([drops.game.picture()]), seconds / 5)
+    envs, rng = DropVectorEnv(recipe().num_envs, settings=recipe()), np.random.default_rng(0)
+    envs.reset(seed=0)
+    frames = per_second(lambda: len(envs.step(rng.integers(5, size=envs.num_envs))[0]), seconds)
+    envs.reset(seed=0)
+    return frames, per_second(lambda: len([envs.backend.render(0)]), seconds / 5)
 
 
 def luanti_rate(seconds: float) -> float:
     """New pictures a second in Luanti's window during falls, with its frame limit lifted."""
-    import numpy as np
-
-    from minecraft.luanti.backend import Luanti
-    from minecraft.world.course import pool_course
-    from minecraft.world.physics import Fate
+    from minecraft.backends.luanti.backend import Luanti
+    from minecraft.backends.sim.course import pool_course
+    from minecraft.backends.sim.physics import Status
 
     frames, spent = 0, 0.0
-    with contextlib.closing(Luanti(recipe(backend="luanti"), fps=1000)) as game:
+    with contextlib.closing(Luanti(recipe(backend="luanti"), fps=1000)) as luanti:
         while spent < seconds:
-            game.start(0, pool_course("drop", 0, 0), np.random.default_rng(0))
-            last, start = game.picture(), time.perf_counter()
-            while game.bodies["fate"][0] == Fate.FALLING:
+            luanti.reset(0, pool_course("drop", 0, 0), np.random.default_rng(0))
+            last, start = luanti.render(0), time.perf_counter()
+            while luanti.bodies["status"][0] == Status.FALLING:
                 time.sleep(0.001)
-                picture = game.session.grab()[0][::4, ::4]
+                picture = luanti.game.grab()[0][::4, ::4]
                 frames += not np.array_equal(picture, last)
                 last = picture
-                game.listen()
+                luanti.read_reports()
             spent += time.perf_counter() - start
     return frames / spent
 
 
 def training_lines(preset: str, minutes: float) -> list[str]:
-    """Train from scratch in a scratch folder, watching the clock and the memory."""
-    from minecraft.dqn.trainer import train
+    """Train twice in a scratch folder: once for speed and memory, and once under the profiler."""
+    from minecraft.agents.dqn import DQN
+    from minecraft.agents.network import count_weights
 
-    quiet = contextlib.redirect_stdout(io.StringIO())
-    with tempfile.TemporaryDirectory() as folder, quiet, PeakMemory() as memory:
-        learner = train(replace(recipe(preset=preset), minutes=minutes, out=Path(folder)), [])
-    total = max(60 * minutes, sum(learner.seconds.values()))
-    parts = learner.seconds | {"logs and checkpoints": total - sum(learner.seconds.values())}
-    steps = learner.replay.rounds * learner.settings.dqn.worlds
-    weights = sum(array.size for array in learner.model()["weights"])
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        with PeakMemory() as memory:
+            last = learn(preset=preset, minutes=minutes, out=f"{folder}/plain").load_metrics()[-1]
+        with cProfile.Profile() as profile:
+            learn(preset=preset, minutes=minutes, out=f"{folder}/profiled")
+    spent = {entry.code: entry.totaltime for entry in profile.getstats()}
+    methods = DQN.collect, DQN.update, DQN.evaluate
+    parts = {method.__name__: spent.get(method.__code__, 0.0) for method in methods}
+    total = max(60 * minutes, sum(parts.values()))
+    parts["sampling, logs and checkpoints"] = total - sum(parts.values())
     return [
-        f"Training, {preset}: {steps / total:,.0f} steps a second, {weights:,} weights, "
-        f"at most {memory.bytes / 1e9:.2f} GB",
+        f"Training, {preset}: {last['step'] / last['seconds']:,.0f} steps a second, "
+        f"{count_weights(recipe(preset=preset)):,} weights, at most {memory.bytes / 1e9:.2f} GB",
         *(f"  {seconds / total:4.0%} {part}" for part, seconds in parts.items()),
     ]
 

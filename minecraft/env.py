@@ -1,93 +1,143 @@
-"""The environment: a batch of drops for our trainer, and one drop for Gymnasium."""
+"""The Gymnasium environments: many falls at once, and a single one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
 
+from minecraft.backends.base import Backend
+from minecraft.backends.sim.course import sample_course
+from minecraft.backends.sim.physics import Action, Status
+from minecraft.backends.sim.simulator import Simulator
 from minecraft.rewards import reward_terms
-from minecraft.settings import BackendName, MinecraftSettings, Task, Variation, recipe
-from minecraft.world.backend import Backend
-from minecraft.world.course import draw_course
-from minecraft.world.physics import Action, Fate
-from minecraft.world.simulator import Simulator
+from minecraft.settings import BackendName, MinecraftSettings, Randomization, Task, recipe
 from shared.checkpoints import Tree
 from shared.errors import UserError
-from shared.settings import override
-from shared.training import training_seed
+from shared.settings import FIRST_UNUSED_SEED, override
+from shared.values import to_table
+
+METADATA = {"render_modes": ["rgb_array"], "render_fps": 7}
 
 
-def open_backend(settings: MinecraftSettings, worlds: int = 1, desktop: bool = False) -> Backend:
-    """Start or reach the game that the settings name."""
-    settings.sight.check()
-    settings.vary.check()
-    if desktop and settings.backend != "luanti":
-        raise UserError("only Luanti has a window for the desktop; choose it or drop desktop")
-    if settings.backend == "sim":
-        return Simulator(settings, worlds)
-    if settings.vary != Variation():
-        raise UserError("only the simulator can be varied; drop --vary or use --backend sim")
-    if worlds != 1:
-        raise UserError(f"{settings.backend} has one world; use --dqn.worlds 1")
-    if settings.backend == "malmo":
-        from minecraft.malmo.backend import Malmo
+class DropVectorEnv(VectorEnv):
+    """Falls side by side. An observation is a stack of grey frames, oldest first."""
 
-        return Malmo(settings)
-    from minecraft.luanti.backend import Luanti
+    def __init__(
+        self,
+        num_envs: int = 1,
+        task: Task = "drop",
+        *,
+        settings: MinecraftSettings | None = None,
+        backend: BackendName | None = None,
+        port: int | None = None,
+        rewards: Tree | None = None,
+        vary: Tree | None = None,
+        obs_type: Literal["frames", "state"] = "frames",
+        desktop: bool = False,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        """``settings`` takes the place of the task's, and the next four are laid over either.
 
-    return Luanti(settings, desktop)
+        With ``obs_type="state"``, an observation is the player's x, y, z, vx and vz, and the next
+        opening's x, z, top and width. With autoreset disabled, a fall that has ended stays so.
+        """
+        _check_choice("obs_type", [obs_type], "frames", "state")
+        _check_choice("render_mode", [render_mode], None, "rgb_array")
+        mode = AutoresetMode(autoreset_mode)
+        _check_choice("autoreset_mode", [mode], AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED)
+        given = {"backend": backend, "port": port, "rewards": rewards, "vary": vary}
+        changes = to_table({name: value for name, value in given.items() if value is not None})
+        settings = settings or replace(recipe(task), vary=Randomization())
+        self.settings = settings = override(settings, changes, "the environment")
+        if port not in (None, MinecraftSettings.port) and settings.backend != "malmo":
+            raise UserError("port goes with backend='malmo'; add that or drop the port")
 
+        self.num_envs, self.obs_type, self.render_mode = num_envs, obs_type, render_mode
+        self.metadata = METADATA | {"render_fps": settings.controls.per_second}
+        self.metadata["autoreset_mode"] = mode
+        self.backend = _open_backend(settings, num_envs, desktop)
+        self.frames = np.zeros((num_envs, *settings.observation.shape), np.uint8)
+        self.elapsed = np.zeros(num_envs, np.int64)
+        """Each fall's steps so far."""
+        self._seed_rngs = [self.np_random] * num_envs
 
-class Drops:
-    """Falls side by side, with their stacked frames and their rewards."""
-
-    def __init__(self, settings: MinecraftSettings, worlds: int = 1, desktop: bool = False) -> None:
-        self.settings = settings
-        self.game = open_backend(settings, worlds, desktop)
-        self.observations = np.zeros((worlds, *settings.sight.shape), np.uint8)
-        """Each world's latest frames, oldest first."""
-        self.ages = np.zeros(worlds, np.int64)
-        """Each world's decisions so far."""
-        self.seeds = [0] * worlds
-        if settings.backend != "sim":
-            load_compiled_code(settings)  # A live game would not wait for it.
+        self.single_observation_space = Box(0, 255, settings.observation.shape, np.uint8)
+        if obs_type == "state":
+            self.single_observation_space = Box(-256, 256, (9,), np.float64)
+        self.single_action_space = Discrete(len(Action))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
 
     @property
-    def over(self) -> np.ndarray:
-        """Which worlds need a ``start``."""
-        return self.game.bodies["fate"] != Fate.FALLING.value
+    def terminated(self) -> np.ndarray:
+        """Which falls have ended."""
+        return self.backend.bodies["status"] != Status.FALLING.value
 
     @property
     def landed(self) -> np.ndarray:
-        """Which worlds ended alive in the water."""
-        return self.game.bodies["fate"] == Fate.LANDED.value
+        """Which falls ended alive in the water."""
+        return self.backend.bodies["status"] == Status.LANDED.value
 
-    def start(self, world: int, seed: int, course: np.ndarray | None = None) -> None:
-        """Begin a drop. A seed gives the same course in every back end."""
-        generator = np.random.default_rng(seed)
-        if course is None:
-            course = draw_course(self.settings.task, generator)
-        self.game.start(world, course, generator)
-        self.observations[world] = self.game.frames[world]
-        self.ages[world], self.seeds[world] = 0, seed
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Tree | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start all falls or those in the option ``reset_mask``, on the ``courses`` if given."""
+        options, count = options or {}, self.num_envs
+        _check_choice("option", options, "reset_mask", "courses")
+        seeds = range(seed, seed + count) if isinstance(seed, int) else seed or [None] * count
+        for index in np.flatnonzero(options.get("reset_mask", np.ones(count))).tolist():
+            self._reset_one(index, seeds[index], options.get("courses", [None] * count)[index])
+        return self.observe(), {}
 
-    def step(self, actions: np.ndarray) -> dict[str, np.ndarray]:
-        """Play one decision in each world, and return the reward terms."""
-        before = self.game.bodies.copy()
-        self.game.advance(actions)
-        for older in range(self.observations.shape[1] - 1):
-            self.observations[:, older] = self.observations[:, older + 1]
-        self.observations[:, -1] = self.game.frames
-        self.ages += before["fate"] == Fate.FALLING.value
-        after, courses = self.game.bodies, self.game.courses
-        return reward_terms(self.settings.rewards, before, actions, after, courses)
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Tree]:
+        """Info has ``rewards`` by term and, at an end, ``is_success``, ``pool`` and ``landing``."""
+        if (actions := np.asarray(actions)) not in self.action_space:
+            raise ValueError(f"{actions} is not in {self.action_space}")
+        backend, falling = self.backend, ~self.terminated
+        before, actions = backend.bodies.copy(), actions.astype(np.int64)
+        backend.step(actions)
+        for older in range(self.frames.shape[1] - 1):
+            self.frames[:, older] = self.frames[:, older + 1]
+        self.frames[:, -1] = backend.frames
+        self.elapsed += falling
 
-    def outcome(self, world: int) -> dict[str, Any]:
-        """How a fall ended: ``success``, ``pool`` and ``landing``."""
-        pool, landing = self.game.observed(world)
-        return {"success": bool(self.landed[world]), "pool": pool, "landing": landing}
+        terms = reward_terms(self.settings.rewards, before, actions, backend)
+        terms = {name: np.where(falling, term, 0.0) for name, term in terms.items()}
+        info = _masked({"rewards": _masked(terms, falling)}, falling)
+        if (ended := falling & self.terminated).any():
+            outcomes = {name: np.full(self.num_envs, None) for name in ("pool", "landing")}
+            for index in np.flatnonzero(ended).tolist():
+                for name, position in backend.positions(index).items():
+                    outcomes[name][index] = position
+            info |= _masked(outcomes | {"is_success": self.landed & ended}, ended)
+
+        if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+            self.reset(options={"reset_mask": ~falling})
+        rewards, truncated = np.sum([*terms.values()], axis=0), np.zeros(self.num_envs, bool)
+        return self.observe(), rewards, self.terminated, truncated, info
+
+    def observe(self) -> np.ndarray:
+        """Each fall's present observation."""
+        if self.obs_type == "frames":
+            return self.frames.copy()
+        bodies = self.backend.bodies
+        openings = self.backend.courses[np.arange(self.num_envs), bodies["level"]]
+        return np.hstack([bodies[["x", "y", "z", "vx", "vz"]].tolist(), openings.tolist()])
+
+    def render(self) -> Any:
+        """Each fall's whole picture."""
+        return tuple(map(self.backend.render, range(self.num_envs))) if self.render_mode else None
+
+    def close_extras(self, **_: Any) -> None:
+        """Let go of the game."""
+        if hasattr(self, "backend"):  # Gymnasium may close one whose game never opened.
+            self.backend.close()
 
     def state(self) -> Tree:
         """The falls in progress."""
@@ -97,91 +147,115 @@ class Drops:
         """Go on from a ``state``. A live game starts a new fall instead."""
         for name, array in self._arrays().items():
             array[:] = np.frombuffer(state[name], array.dtype).reshape(array.shape)
-        self.game.check_restored()
+        # Compiled code trusts its indices, and a checkpoint may have come from anyone.
+        if not np.isin(self.backend.bodies["level"], range(self.backend.courses.shape[1])).all():
+            raise ValueError("a fall is past its last floor")
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {"observations": self.observations, "ages": self.ages, **self.game.arrays()}
+        return {"observations": self.frames, "elapsed": self.elapsed, **self.backend.arrays()}
 
-
-def simulate(
-    settings: MinecraftSettings,
-    choose: Callable[[Drops], np.ndarray],
-    seeds: Sequence[int],
-    courses: Sequence[np.ndarray] | None = None,
-) -> Drops:
-    """Play one simulated drop for each seed, all at once, to their ends."""
-    drops = Drops(replace(settings, backend="sim"), len(seeds))
-    for world, seed in enumerate(seeds):
-        drops.start(world, seed, None if courses is None else courses[world])
-    while not drops.over.all():
-        drops.step(choose(drops))
-    return drops
-
-
-def load_compiled_code(settings: MinecraftSettings) -> None:
-    """Compile all that a drop needs, or take it from the cache."""
-    simulate(settings, lambda drops: np.zeros(1, np.int64), [0])
+    def _reset_one(self, index: int, seed: int | None, course: np.ndarray | None) -> None:
+        """A seed gives the same course in every back end, and decides the seeds that follow it."""
+        if seed is None:
+            seed = int(self._seed_rngs[index].integers(1, FIRST_UNUSED_SEED))
+        else:
+            self._seed_rngs[index] = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
+        course = sample_course(self.settings.task, rng) if course is None else course
+        self.backend.reset(index, course, rng)
+        self.frames[index], self.elapsed[index] = self.backend.frames[index], 0
 
 
 class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
-    """One fall an episode. Observations are stacks of grey frames, and actions are ``Action``."""
+    """One fall an episode. It takes the keywords of ``DropVectorEnv``, and gives the same info."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 7}  # noqa: RUF012 - Gymnasium's own
+    metadata = METADATA
 
-    def __init__(
-        self,
-        task: Task = "drop",
-        backend: BackendName = "sim",
-        port: int = 9000,
-        *,
-        settings: MinecraftSettings | None = None,
-        rewards: Mapping[str, float] | None = None,
-        desktop: bool = False,
-        render_mode: str | None = None,
-    ) -> None:
-        """``settings``, if given, takes the place of the task, the back end and the port.
-
-        ``rewards`` changes the weights of the terms that it names.
-        """
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise UserError(f"render_mode is {render_mode!r}; give 'rgb_array' or None")
-        if settings is None:
-            settings = replace(recipe(task, backend=backend), port=port, vary=Variation())
-            if port != MinecraftSettings.port and backend != "malmo":
-                raise UserError("port goes with backend='malmo'; add that or drop the port")
-        weights = {name: float(weight) for name, weight in (rewards or {}).items()}
-        settings = override(settings, {"rewards": weights}, "the environment")
-        self.drops = Drops(settings, desktop=desktop)
-        self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": settings.controls.per_second}
-        self.observation_space = gymnasium.spaces.Box(0, 255, settings.sight.shape, np.uint8)
-        self.action_space = gymnasium.spaces.Discrete(len(Action))
+    def __init__(self, task: Task = "drop", **keywords: Any) -> None:
+        self.batch = DropVectorEnv(1, task, autoreset_mode=AutoresetMode.DISABLED, **keywords)
+        self.settings, self.backend = self.batch.settings, self.batch.backend
+        self.metadata = METADATA | {"render_fps": self.settings.controls.per_second}
+        self.render_mode = self.batch.render_mode
+        self.observation_space = self.batch.single_observation_space
+        self.action_space = self.batch.single_action_space
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | None = None, options: Tree | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start a fall. There are no options."""
         if options:
             raise UserError(f"reset takes no options; drop {', '.join(options)}")
         super().reset(seed=seed)
-        self.drops.start(0, training_seed(self.np_random) if seed is None else seed)
-        return self.drops.observations[0].copy(), {}
+        return self.batch.reset(seed=seed)[0][0], {}
 
     def step(self, action: int | np.int64) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Info has ``rewards`` by term and, at the end, ``success``, ``pool`` and ``landing``."""
-        if self.drops.over[0]:
+        """Wait, or hold one key: see ``Action``."""
+        if self.batch.terminated[0]:
             raise gymnasium.error.ResetNeeded("no fall is in progress; call reset()")
-        terms = self.drops.step(np.array([Action(int(action))], np.int64))
-        info: dict[str, Any] = {"rewards": {name: float(term[0]) for name, term in terms.items()}}
-        reward, over = sum(info["rewards"].values()), bool(self.drops.over[0])
-        if over:
-            info |= self.drops.outcome(0)
-        return self.drops.observations[0].copy(), reward, over, False, info
+        observations, rewards, terminated, _, infos = self.batch.step([int(action)])
+        terms = {name: float(infos["rewards"][name][0]) for name in vars(self.settings.rewards)}
+        info = {"rewards": terms}
+        if terminated[0]:
+            info |= {"is_success": bool(self.batch.landed[0]), **self.backend.positions(0)}
+        return observations[0], float(rewards[0]), bool(terminated[0]), False, info
 
     def render(self) -> Any:
         """The game's whole picture."""
-        return self.drops.game.picture() if self.render_mode else None
+        return self.backend.render(0) if self.render_mode else None
 
     def close(self) -> None:
         """Let go of the game."""
-        self.drops.game.close()
+        self.batch.close()
+
+
+def rollout(
+    settings: MinecraftSettings,
+    act: Callable[[np.ndarray], np.ndarray],
+    seeds: Sequence[int],
+    options: Tree | None = None,
+    **keywords: Any,
+) -> DropVectorEnv:
+    """Simulate one fall for each seed, all at once, and return them as they ended."""
+    keywords |= {"backend": "sim", "autoreset_mode": AutoresetMode.DISABLED}
+    envs = DropVectorEnv(len(seeds), settings=settings, **keywords)
+    observations, _ = envs.reset(seed=seeds, options=options)
+    while not envs.terminated.all():
+        observations, *_ = envs.step(act(observations))
+    return envs
+
+
+def load_compiled_code(settings: MinecraftSettings) -> None:
+    """Compile all that a fall needs, or take it from the cache."""
+    rollout(settings, lambda _: np.array([Action.WAIT]), [0])
+
+
+def _open_backend(settings: MinecraftSettings, num_envs: int, desktop: bool) -> Backend:
+    settings.observation.check()
+    settings.vary.check()
+    if desktop and settings.backend != "luanti":
+        raise UserError("only Luanti has a window for the desktop; choose it or drop desktop")
+    if settings.backend == "sim":
+        return Simulator(settings, num_envs)
+    if settings.vary != Randomization():
+        raise UserError("only the simulator can be varied; drop --vary or use --backend sim")
+    if num_envs != 1:
+        raise UserError(f"{settings.backend} has one world; use --num-envs 1")
+    load_compiled_code(settings)  # A live game would not wait for it.
+    if settings.backend == "malmo":
+        from minecraft.backends.malmo.backend import Malmo
+
+        return Malmo(settings)
+    from minecraft.backends.luanti.backend import Luanti
+
+    return Luanti(settings, desktop)
+
+
+def _masked(values: Tree, mask: np.ndarray) -> Tree:
+    """Gymnasium's vector info: ``_name`` says which environments have a ``name``."""
+    return values | {f"_{name}": mask for name in values}
+
+
+def _check_choice(kind: str, given: Any, *allowed: object) -> None:
+    if unknown := [value for value in given if value not in allowed]:
+        choices = ", ".join(map(str, allowed))
+        raise UserError(f"the environment has no {kind} {unknown[0]}; choose from {choices}")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from minecraft.luanti.programs import find_luanti, what_is_missing
+from minecraft.backends.luanti.programs import find_luanti, what_is_missing
 from shared.games import Check, Demo, Evaluation, Game
 
 VARIED = "--vary.textures 1 --vary.light 1 --vary.fog 1"
@@ -38,16 +38,15 @@ EVALUATIONS = [
         for task in ("drop", "needle", "dropper")
         for policy in ("model", "oracle", "random", "idle")
     ),
-    Evaluation("drop, model, blank frames", "--blank --episodes 1000"),
+    Evaluation("drop, blind", "--policy blind --episodes 1000"),
     Evaluation("drop, model, 0-6 ticks of lag", "--vary.lag 0 6 --episodes 1000"),
     Evaluation("drop, model, 6 ticks of lag", "--vary.lag 6 6 --episodes 1000"),
     Evaluation("drop, model, all varied", f"{VARIED} --vary.lag 0 6 --episodes 1000"),
-    Evaluation("drop, model, Malmo stand-in", "--backend malmo --stand-in --episodes 40"),
-    Evaluation(
-        "drop, idle, Malmo stand-in", "--backend malmo --stand-in --policy idle --episodes 40"
+    *(
+        Evaluation(f"drop, {policy}, {name}", f"--backend {live} --policy {policy} --episodes 40")
+        for name, live in (("Malmo stand-in", "malmo --stand-in"), ("Luanti", "luanti"))
+        for policy in ("model", "idle")
     ),
-    Evaluation("drop, model, Luanti", "--backend luanti --episodes 40"),
-    Evaluation("drop, idle, Luanti", "--backend luanti --policy idle --episodes 40"),
 ]
 
 GAME = Game("minecraft", ("lxml", "malmoenv", "mss", "numba", "torch"), demos, checks, EVALUATIONS)

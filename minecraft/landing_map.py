@@ -1,29 +1,24 @@
 """The landing rate at each of the 256 pool positions."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from minecraft.env import simulate
-from minecraft.policies import Policy, chooser
-from minecraft.settings import MinecraftSettings, Variation
-from minecraft.world.course import PLACES, pool_course
+from minecraft.backends.sim.course import PLACES, pool_course
+from minecraft.policies import BatchPolicy
+from minecraft.settings import Randomization
 from shared.errors import UserError
 from shared.pictures import picture
 from shared.settings import FIRST_UNUSED_SEED
 
 
-def landing_rates(
-    policy: Policy, settings: MinecraftSettings, vary: Variation, drops: int
-) -> np.ndarray:
+def landing_rates(policy: BatchPolicy, vary: Randomization, drops: int) -> np.ndarray:
     """Simulated rates, indexed by the pool's z and then its x."""
-    if settings.task == "dropper":
+    if policy.settings.task == "dropper":
         raise UserError("a dropper's pool depends on its gaps; map --task drop or needle")
-    courses = [pool_course(settings.task, x, z) for z in PLACES for x in PLACES]
+    courses = [pool_course(policy.settings.task, x, z) for z in PLACES for x in PLACES]
     seeds = FIRST_UNUSED_SEED + np.arange(drops * len(courses)).reshape(drops, -1)
-    varied = replace(settings, vary=vary)
-    landed = [simulate(varied, chooser(policy), row.tolist(), courses).landed for row in seeds]
+    landed = [policy.play_batch(row, vary, courses=courses).landed for row in seeds.tolist()]
     return np.mean(landed, axis=0).reshape(len(PLACES), len(PLACES))
 
 
@@ -37,9 +32,7 @@ def draw_rates(rates: np.ndarray, title: str, path: Path) -> None:
         )
         for row, column in np.argwhere((rates > 0) & (rates < 1)):
             rate = rates[row, column]
-            style = {"color": "black" if rate > 0.5 else "white", "fontsize": 6}
-            axes.text(
-                PLACES[column], PLACES[row], f"{100 * rate:.0f}", style, ha="center", va="center"
-            )
+            style = {"color": "black" if rate > 0.5 else "white", "ha": "center", "va": "center"}
+            axes.text(PLACES[column], PLACES[row], f"{100 * rate:.0f}", style, fontsize=6)
         axes.set(xticks=PLACES, yticks=PLACES, xlim=(high, low))
         figure.colorbar(cells, label="landed, %")

@@ -1,19 +1,15 @@
 """Watch or measure an agent's falls."""
 
-from minecraft.game import GAME
-from minecraft.settings import MinecraftPlaySettings
+from minecraft import evaluate
+from minecraft.settings import PlayFlags
 from shared.errors import Arguments, program
-from shared.settings import parse_flags
+from shared.flags import to_keywords
 
 
 @program
 def main(argv: Arguments) -> None:
     """Run ``play.py``."""
-    flags = parse_flags(MinecraftPlaySettings(), argv)
-    GAME.require()
-    from minecraft.player import play
-
-    play(flags)
+    evaluate(**{"headless": False} | to_keywords(PlayFlags(), argv))
 
 
 if __name__ == "__main__":

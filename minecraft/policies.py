@@ -1,92 +1,127 @@
-"""The ways to choose actions: a trained model and the three baselines."""
+"""A trained model and the baselines, behind the one contract."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+import secrets
+from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
+import gymnasium
 import numpy as np
 
-from minecraft.env import Drops
-from minecraft.settings import MinecraftSettings, Task, recipe
-from minecraft.world.oracle import steer
-from minecraft.world.physics import Action
-from shared.checkpoints import check_weights
+from minecraft.backends.sim.oracle import oracle_action
+from minecraft.backends.sim.physics import BODY, OPENING, Action
+from minecraft.env import DropVectorEnv, rollout
+from minecraft.settings import MinecraftSettings, Randomization, Task, env_id, recipe
 from shared.errors import UserError
+from shared.policy import Policy
 from shared.runs import Run
-from shared.settings import stored_settings
+from shared.settings import override, stored_settings
 
 MODELS = Path(__file__).with_name("models")
+ACTION_NAMES = [action.name.lower() for action in Action]
+ONE_HOT = np.eye(len(Action))
 
 
-class Policy(Protocol):
-    """Chooses for every world of a batch at once."""
+class BatchPolicy(Policy):
+    """Rates the actions of one fall or of many at once, and plays the highest."""
 
-    def rate(self, drops: Drops) -> np.ndarray:
-        """A rating of each action in each world. The highest is played."""
+    obs_type = "frames"
+
+    def __init__(self, settings: MinecraftSettings) -> None:
+        self.settings = replace(settings, backend="sim", vary=Randomization())
+        self.reset()
+
+    @abstractmethod
+    def rate(self, observations: np.ndarray) -> np.ndarray:
+        """A value for each action in each fall."""
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        own: dict[str, Any] = {"task": self.settings.task, "obs_type": self.obs_type}
+        return gymnasium.make(env_id(self.settings.task), settings=self.settings, **own, **keywords)
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self.seeds, self.steps = [secrets.randbits(64) if seed is None else seed], 0
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        (values,) = self.rate(observation[None])
+        self.ratings = dict(zip(ACTION_NAMES, values.tolist(), strict=True))
+        return int(values.argmax())
+
+    def play_batch(self, seeds: list[int], vary: Randomization, **options: Any) -> DropVectorEnv:
+        """Simulate the falls that ``act`` would play one by one. Takes ``reset``'s options."""
+        self.seeds, self.steps = seeds, 0
+        keywords = {"vary": vary, "obs_type": self.obs_type}
+        return rollout(self.settings, lambda x: self.rate(x).argmax(1), seeds, options, **keywords)
 
 
-class Model:
-    """A trained network. It is given the frames and nothing else."""
+class Model(BatchPolicy):
+    """A trained Q-network, which sees the frames and nothing else. A blind one sees them black."""
 
-    def __init__(self, run: Run, settings: MinecraftSettings, blank: bool = False) -> None:
-        import torch
+    run: Run
 
-        from minecraft.dqn.agent import Rater
-        from minecraft.dqn.network import weight_shapes
+    def __init__(self, settings: MinecraftSettings, run: Run, name: str) -> None:
+        from minecraft.agents.dqn import TrainedQ
 
-        torch.set_num_threads(1)
-        with run.reading():
-            model = run.load_model()
-            check_weights(model["weights"], weight_shapes(settings))  # Before taking the memory.
-            self.run, self.rater, self.blank = run, Rater(settings), blank
-            self.rater.load_model(model)
+        super().__init__(settings)
+        self.run, self.name, self.q_values = run, name, TrainedQ(settings, run)
 
-    def rate(self, drops: Drops) -> np.ndarray:
+    def rate(self, observations: np.ndarray) -> np.ndarray:
         """Q-values, rounded so that a tie breaks the same way in a batch of any size."""
         with np.errstate(over="ignore"):
-            ratings = self.rater.rate(drops.observations * np.uint8(not self.blank)).round(4)
-        if not np.isfinite(ratings).all():
+            q_values = self.q_values(observations * np.uint8(self.name != "blind")).round(4)
+        if not np.isfinite(q_values).all():
             raise UserError(f"the model in {self.run.path} has diverged; train with a lower rate")
-        return ratings
+        return q_values
 
 
-@dataclass
-class Baseline:
-    """``random``, ``idle``, or ``oracle``, which is scripted and knows the positions."""
+class Oracle(BatchPolicy):
+    """Scripted. It sees more than a model: the true positions of the player and the opening."""
 
-    name: str
+    name, obs_type = "oracle", "state"
 
-    def rate(self, drops: Drops) -> np.ndarray:
-        """1 for the chosen action and 0 for the others."""
-        game = drops.game
-        actions = np.full(len(game.bodies), Action.WAIT)
-        if self.name == "random":
-            # Drawn from the seed and the age alone, so that a batch plays as single drops do.
-            moments = zip(drops.seeds, (drops.ages + 1).tolist(), strict=True)
-            actions = np.array([np.random.default_rng(at).integers(len(Action)) for at in moments])
-        elif self.name == "oracle":
-            rules = game.controls.ticks, game.controls.moves == "teleports"
-            falls = zip(game.bodies, game.courses, strict=True)
-            actions = np.array([steer(body, course, *rules) for body, course in falls])
-        return np.eye(len(Action))[actions]
+    def rate(self, observations: np.ndarray) -> np.ndarray:
+        ticks, teleports = self.settings.controls.ticks, self.settings.controls.moves == "teleports"
+        bodies = np.zeros(len(observations), BODY)
+        bodies["x"], bodies["y"], bodies["z"], bodies["vx"], bodies["vz"] = observations.T[:5]
+        falls = zip(bodies, observations[:, 5:].copy().view(OPENING)[:, 0], strict=True)
+        return ONE_HOT[[oracle_action(body, opening, ticks, teleports) for body, opening in falls]]
 
 
-def chooser(policy: Policy) -> Callable[[Drops], np.ndarray]:
-    """The policy as a function that gives each world's action."""
-    return lambda drops: policy.rate(drops).argmax(axis=1)
+class Random(BatchPolicy):
+    """Draws from the seed and the step alone, so that a batch plays as single falls do."""
+
+    name = "random"
+
+    def rate(self, observations: np.ndarray) -> np.ndarray:
+        self.steps += 1
+        rngs = (np.random.default_rng((seed, self.steps)) for seed in self.seeds)
+        return ONE_HOT[[rng.integers(len(Action)) for rng in rngs]]
+
+
+class Idle(BatchPolicy):
+    """Never moves."""
+
+    name = "idle"
+
+    def rate(self, observations: np.ndarray) -> np.ndarray:
+        return ONE_HOT[[Action.WAIT] * len(observations)]
+
+
+BASELINES = {"oracle": Oracle, "random": Random, "idle": Idle}
 
 
 def load_policy(
-    name: str, task: Task | None = None, model: Path | None = None, blank: bool = False
-) -> tuple[Policy, MinecraftSettings]:
-    """A policy, and the settings that it plays under: the model's, or else the task's."""
-    if name != "model" and blank:
-        raise UserError(f"--policy {name} sees no frames; drop --blank")
-    if name != "model" and not model:
-        return Baseline(name), recipe(task or "drop")
-    run = Run.open(model or MODELS / (task or "drop"), "minecraft")
+    name: str, task: Task | None = None, model: str | os.PathLike[str] | None = None
+) -> BatchPolicy:
+    """One of ``POLICIES``, under the model's settings or else the task's."""
+    settings = override(recipe(task or "drop"), {}, "load")
+    if name in BASELINES and not model:
+        return BASELINES[name](settings)
+    run = Run.find(model or MODELS / settings.task, "minecraft")
     settings = stored_settings(run, MinecraftSettings())
     if task not in (None, settings.task):
         raise UserError(f"{run.path} was trained for {settings.task}, not {task}; drop --task")
-    return Model(run, settings, blank) if name == "model" else Baseline(name), settings
+    return BASELINES[name](settings) if name in BASELINES else Model(settings, run, name)

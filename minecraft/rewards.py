@@ -1,11 +1,12 @@
-"""The reward, as named terms. They use positions, which the agent itself never sees."""
+"""The reward, as named terms. They use positions, which a learned policy never sees."""
 
 import math
 
 import numpy as np
 
+from minecraft.backends.base import Backend
+from minecraft.backends.sim.physics import Action, Status, predict_miss
 from minecraft.settings import Rewards
-from minecraft.world.physics import Action, Fate, miss
 from shared.jit import jit
 
 OVERHEAD = 0.8
@@ -13,19 +14,15 @@ OVERHEAD = 0.8
 
 
 def reward_terms(
-    weights: Rewards,
-    before: np.ndarray,
-    actions: np.ndarray,
-    after: np.ndarray,
-    courses: np.ndarray,
+    weights: Rewards, before: np.ndarray, actions: np.ndarray, backend: Backend
 ) -> dict[str, np.ndarray]:
-    """Each term for each world, from the bodies before and after a step."""
-    worlds = np.arange(len(courses))
-    openings, following = courses[worlds, before["level"]], courses[worlds, after["level"]]
+    """Each term for each fall, from the bodies before a step and the back end after it."""
+    after, courses, falls = backend.bodies, backend.courses, np.arange(len(actions))
+    openings, following = courses[falls, before["level"]], courses[falls, after["level"]]
     distance = np.hypot(after["x"] - openings["x"], after["z"] - openings["z"])
     amounts: dict[str, np.ndarray] = {
-        "landing": after["fate"] == Fate.LANDED.value,
-        "crash": after["fate"] == Fate.CRASHED.value,
+        "landing": after["status"] == Status.LANDED.value,
+        "crash": after["status"] == Status.CRASHED.value,
         "floor": after["level"] - before["level"],
         # Passing a floor is charged the miss of the next opening, which teaches looking ahead.
         "aim": _misses(before, openings) - _misses(after, following),
@@ -38,4 +35,5 @@ def reward_terms(
 
 @jit()
 def _misses(bodies: np.ndarray, openings: np.ndarray) -> np.ndarray:
-    return np.array([math.hypot(*miss(bodies[i], openings[i])) for i in range(len(bodies))])
+    falls = range(len(bodies))
+    return np.array([math.hypot(*predict_miss(bodies[i], openings[i])) for i in falls])

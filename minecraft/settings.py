@@ -1,7 +1,7 @@
 """Every setting of training and play, and the recipe for each task."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -10,15 +10,18 @@ from shared.settings import NonNegative, PlaySettings, Positive, Share, TrainSet
 
 Task = Literal["drop", "needle", "dropper"]
 BackendName = Literal["sim", "malmo", "luanti"]
-PolicyName = Literal["model", "random", "idle", "oracle"]
+PolicyName = Literal["model", "blind", "oracle", "random", "idle"]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 Pixels = Annotated[int, msgspec.Meta(ge=16, le=1024)]
 Lag = Annotated[int, msgspec.Meta(ge=0, le=20)]
 Steps = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
+POLICIES = get_args(PolicyName)
+MALMO_PORT = 9000
+
 
 @dataclass
-class Sight:
+class ObservationSettings:
     """How the game's picture becomes the agent's input."""
 
     width: Pixels = 256
@@ -48,9 +51,9 @@ class Sight:
         """Refuse values that do not fit each other."""
         top, left, rows, columns = self.window
         if min(top, left) < 0:
-            raise UserError(f"sight.crop is {self.crop}, more than the picture has; lower it")
+            raise UserError(f"observation.crop is {self.crop}, more than the picture; lower it")
         if rows % self.shrink or columns % self.shrink:
-            raise UserError(f"sight.shrink must divide {columns} and {rows}; it is {self.shrink}")
+            raise UserError(f"observation.shrink must divide {columns} and {rows}; change it")
 
 
 @dataclass
@@ -69,8 +72,8 @@ class Controls:
 
 
 @dataclass
-class Variation:
-    """How the simulator differs from drop to drop. 0 is the plain game and 1 the widest range."""
+class Randomization:
+    """Domain randomisation of the simulator. 0 is the plain game and 1 the widest range."""
 
     textures: Share = 0.0
     """The blocks' patterns and shades."""
@@ -108,48 +111,6 @@ class Rewards:
 
 
 @dataclass
-class Learning:
-    """The DQN. A round is one decision in every world, followed by its updates."""
-
-    network: Literal["small", "classic"] = "small"
-    """classic has three convolutions and two linear layers; small is a dueling network."""
-    hidden: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 128
-    """The width of the hidden linear layers."""
-    worlds: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 64
-    """How many falls run side by side. A live game has one."""
-    updates: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1
-    """Updates a round."""
-    batch: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 128
-    """Steps an update."""
-    memory: Annotated[int, msgspec.Meta(ge=1, le=100_000_000)] = 64_000
-    """Steps kept for replay."""
-    warm_up: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 2_000
-    """Steps before the first update."""
-    discount: Share = 0.9
-    """The worth of a reward that comes one step later."""
-    rate: Positive = 1e-3
-    """Adam's learning rate at the start."""
-    final_rate: Positive = 1e-4
-    """The rate that it falls to, geometrically."""
-    rate_steps: Steps = 450_000
-    """The steps that this takes."""
-    final_exploration: Share = 0.05
-    """The share of random actions falls from 1 to this."""
-    exploration_steps: Steps = 40_000
-    """The steps that this takes."""
-    target_rate: Share = 0.02
-    """How far the target network moves towards the learning one at each update."""
-    mirror: bool = True
-    """Learn from flipped and turned copies of each step, and play by their mean rating."""
-    trial_steps: Steps = 25_000
-    """Steps between the trials that choose the best model. One more ends a run. Simulator only."""
-    trial_drops: Annotated[int, msgspec.Meta(ge=0, le=4096)] = 256
-    """Drops a trial. With 0, the latest model is kept."""
-    clip: NonNegative = 10.0
-    """The greatest length of a gradient. 0 sets no limit."""
-
-
-@dataclass
 class MinecraftSettings(TrainSettings):
     """Train a DQN to land in the water. The defaults shown are those of the drop task."""
 
@@ -157,50 +118,93 @@ class MinecraftSettings(TrainSettings):
     """drop has a 3x3 pool, needle a 1x1 pool, and dropper three floors with a gap in each."""
     backend: BackendName = "sim"
     """The simulator, a Project Malmo client or Luanti."""
-    port: Port = 9000
+    port: Port = MALMO_PORT
     """Where the Malmo client listens on this computer."""
-    sight: Sight = field(default_factory=Sight)
+    observation: ObservationSettings = field(default_factory=ObservationSettings)
     controls: Controls = field(default_factory=Controls)
-    vary: Variation = field(default_factory=lambda: Variation(1.0, 1.0, 1.0, (0, 6)))
+    vary: Randomization = field(default_factory=lambda: Randomization(1.0, 1.0, 1.0, (0, 6)))
     rewards: Rewards = field(default_factory=Rewards)
-    dqn: Learning = field(default_factory=Learning)
+
+    network: Literal["small", "classic"] = "small"
+    """classic has three convolutions and two linear layers; small is a dueling network."""
+    hidden_size: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 128
+    """The width of the hidden linear layers."""
+    num_envs: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 64
+    """How many falls run side by side. A live game has one."""
+    gradient_steps: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1
+    """Gradient steps after each step of all the environments."""
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 128
+    """Transitions in a gradient step."""
+    buffer_size: Annotated[int, msgspec.Meta(ge=1, le=100_000_000)] = 64_000
+    """Transitions in the replay buffer."""
+    learning_starts: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 2_000
+    """Steps before the first gradient step."""
+    gamma: Share = 0.9
+    """The discount factor."""
+    learning_rate: Positive = 1e-3
+    """Adam's learning rate at the start."""
+    learning_rate_end: Positive = 1e-4
+    """The rate that it falls to, geometrically."""
+    learning_rate_steps: Steps = 450_000
+    """The steps that this takes."""
+    epsilon_end: Share = 0.05
+    """The probability of a random action falls linearly from 1 to this."""
+    epsilon_steps: Steps = 40_000
+    """The steps that this takes."""
+    tau: Share = 0.02
+    """How far the target network moves towards the online one at each gradient step."""
+    max_grad_norm: NonNegative = 10.0
+    """The gradient is clipped to this length. 0 sets no limit."""
+    augment: bool = True
+    """Learn from flipped and turned transitions, and play by the mean Q-value over them."""
+    evaluate_every: Steps = 25_000
+    """Steps between the evaluations that choose the best model. Simulator only."""
+    eval_episodes: Annotated[int, msgspec.Meta(ge=0, le=4096)] = 256
+    """Episodes in an evaluation. With 0, the latest model is kept."""
 
     def check(self) -> None:
         """Refuse a new run's settings where one would have no effect."""
-        dqn, usual = self.dqn, preset(self).dqn
-        if self.port != MinecraftSettings.port and self.backend != "malmo":
-            raise UserError("port goes with the malmo back end; choose that or drop the port")
-        if dqn.trial_steps != usual.trial_steps and not dqn.trial_drops:
-            raise UserError("dqn.trial_steps needs trials; drop it or raise dqn.trial_drops")
-        unusual = dqn.trial_steps != usual.trial_steps or dqn.trial_drops not in (
-            0,
-            usual.trial_drops,
-        )
-        if unusual and self.backend != "sim":
-            raise UserError("trials are for the simulator; drop dqn.trial_steps and trial_drops")
-        if dqn.memory < (least := dqn.worlds * (self.sight.stack + 1)):
-            raise UserError(f"dqn.memory must hold a stack of each world; raise it to {least:,}")
+        usual = preset(self)
+        check_port(self.port, self.backend)
+        other_period = self.evaluate_every != usual.evaluate_every
+        if other_period and not self.eval_episodes:
+            raise UserError("evaluate_every needs episodes; drop it or raise eval_episodes")
+        other_count = self.eval_episodes not in (0, usual.eval_episodes)
+        if self.backend != "sim" and (other_period or other_count):
+            raise UserError("only the simulator evaluates; drop evaluate_every and eval_episodes")
+        if self.buffer_size < (least := self.num_envs * (self.observation.stack + 1)):
+            raise UserError(f"buffer_size must hold a stack of each fall; raise it to {least:,}")
 
 
 @dataclass
-class MinecraftPlaySettings(PlaySettings):
+class PlayFlags(PlaySettings):
     """Watch or measure an agent's falls."""
 
     task: Task | None = None
     """drop, needle or dropper. By default the model's, or drop."""
     backend: BackendName = "sim"
     """The simulator, a Project Malmo client or Luanti."""
-    policy: PolicyName = "model"
-    """oracle is a scripted controller that knows the positions."""
-    port: Port = 9000
+    policy: str = "model"
+    """model; blind, the model on black frames; oracle, a script that sees the true positions;
+    random; idle; or your own, as module:name."""
+    port: Port = MALMO_PORT
     """Where the Malmo client listens on this computer."""
     stand_in: bool = False
     """With --backend malmo, start our stand-in for the client and play against that."""
     desktop: bool = False
     """With --backend luanti, open its window on your screen instead of a hidden one."""
-    blank: bool = False
-    """Show the agent black frames, to check that it depends on looking."""
-    vary: Variation = field(default_factory=Variation)
+    vary: Randomization = field(default_factory=Randomization)
+
+
+def env_id(task: Task) -> str:
+    """The name under which a task is registered with Gymnasium."""
+    return f"GameAgents/Minecraft{task.title()}-v0"
+
+
+def check_port(port: int, backend: BackendName) -> None:
+    """Refuse a port that nothing would use."""
+    if port != MALMO_PORT and backend != "malmo":
+        raise UserError("a port goes with --backend malmo; choose that or drop the port")
 
 
 def recipe(
@@ -209,53 +213,43 @@ def recipe(
     """The settings that a task, a preset and a back end start from."""
     settings = MinecraftSettings(task=task, backend=backend, minutes=2.0)
     if preset == "classic":
-        settings = _classic(settings)
+        settings = replace(
+            settings,
+            preset="classic",
+            observation=ObservationSettings(crop=0, shrink=1, stack=1),
+            controls=Controls(moves="teleports"),
+            vary=Randomization(),
+            rewards=Rewards(landing=0, crash=0, floor=0, aim=0, distance=-1, overhead=100, key=0),
+            network="classic",
+            hidden_size=512,
+            num_envs=4,
+            batch_size=32,
+            buffer_size=4_000,
+            learning_starts=128,
+            gamma=0.99,
+            learning_rate=1e-4,
+            epsilon_steps=2_000,
+            tau=0.005,
+            augment=False,
+            eval_episodes=0,
+        )
     elif task == "needle":
-        settings.minutes = 3.0
-        settings.sight = Sight(width=512, height=512)
-        settings.controls.ticks = 2
-        settings.vary = Variation(0.5, 0.5, 0.5)
-        settings.dqn.rate_steps = 1_200_000
+        settings = replace(settings, minutes=3.0, learning_rate_steps=1_200_000)
+        settings.observation = ObservationSettings(width=512, height=512)
+        settings.controls, settings.vary = Controls(ticks=2), Randomization(0.5, 0.5, 0.5)
     elif task == "dropper":
-        settings.minutes = 6.0
-        settings.vary = Variation(0.5, 0.5, 0.5)
+        settings = replace(settings, minutes=6.0, learning_rate_steps=1_500_000, gamma=0.93)
+        settings.vary = Randomization(0.5, 0.5, 0.5)
         settings.rewards = Rewards(landing=2.0, crash=-2.0)
-        settings.dqn = replace(settings.dqn, discount=0.93, rate_steps=1_500_000)
     if backend != "sim":
         # A live game gives some five steps a second, which leaves time to learn more from each.
-        settings.minutes, settings.vary = 60.0, Variation()
-        settings.dqn = replace(
-            settings.dqn, worlds=1, warm_up=100, exploration_steps=3_000, rate_steps=30_000
-        )
-        settings.dqn.updates = 1 if preset == "classic" else 4
+        settings = replace(settings, minutes=60.0, vary=Randomization(), num_envs=1)
+        settings = replace(settings, learning_starts=100, epsilon_steps=3_000)
+        settings.learning_rate_steps = 30_000
+        settings.gradient_steps = 1 if preset == "classic" else 4
     return settings
 
 
 def preset(choices: MinecraftSettings) -> MinecraftSettings:
     """The recipe for what a user chose."""
     return recipe(choices.task, choices.preset, choices.backend)
-
-
-def _classic(settings: MinecraftSettings) -> MinecraftSettings:
-    return replace(
-        settings,
-        preset="classic",
-        sight=Sight(crop=0, shrink=1, stack=1),
-        controls=Controls(moves="teleports"),
-        vary=Variation(),
-        rewards=Rewards(landing=0, crash=0, floor=0, aim=0, distance=-1, overhead=100, key=0),
-        dqn=Learning(
-            network="classic",
-            hidden=512,
-            worlds=4,
-            batch=32,
-            memory=4_000,
-            warm_up=128,
-            discount=0.99,
-            rate=1e-4,
-            exploration_steps=2_000,
-            target_rate=0.005,
-            mirror=False,
-            trial_drops=0,
-        ),
-    )

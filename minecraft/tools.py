@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 import msgspec
 
 from minecraft.game import GAME
-from minecraft.settings import PolicyName, Port, Task, Variation, recipe
+from minecraft.settings import MALMO_PORT, PolicyName, Port, Randomization, Task, recipe
 from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output
-from shared.settings import FIRST_UNUSED_SEED, Whole, override, run_subcommand
+from shared.flags import run_subcommand
+from shared.settings import FIRST_UNUSED_SEED, Whole
 
-PLAIN = Variation()
+PLAIN = Randomization()
 
 
 def landing_map(
@@ -20,28 +21,27 @@ def landing_map(
     model: Path | None = None,
     policy: PolicyName = "model",
     drops: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 4,
-    vary: Variation = PLAIN,
+    vary: Randomization = PLAIN,
 ) -> None:
     """Draw the landing rate at each of the 256 pool positions, in the simulator.
 
     Args:
         out: The picture to write.
         task: drop or needle. By default the model's, or drop.
-        model: A run folder. By default, a shipped model.
+        model: A run folder or a shipped model's name. By default, the task's.
         policy: What steers.
         drops: Drops at each position. A model's differ only if the simulator is varied.
         vary: How the simulator differs from drop to drop.
     """
     check_output(out, ".png", ".svg", ".pdf")
-    vary = override(vary, {}, "--vary")
     GAME.require()
     from minecraft.landing_map import draw_rates, landing_rates
     from minecraft.policies import load_policy
 
-    player, settings = load_policy(policy, task, model)
-    rates = landing_rates(player, settings, vary, drops)
+    loaded = load_policy(policy, task, model)
+    rates = landing_rates(loaded, vary, drops)
     summary = f"{rates.mean():.1%} of {rates.size * drops:,} simulated drops"
-    draw_rates(rates, f"{settings.task}, {policy}: {summary}", out)
+    draw_rates(rates, f"{loaded.settings.task}, {policy}: {summary}", out)
     say(f"Landed {summary}, and every drop at {(rates == 1).sum()} positions. See {out}")
 
 
@@ -60,22 +60,21 @@ def mission(
     GAME.require()
     import numpy as np
 
-    from minecraft.malmo.mission import write_mission
-    from minecraft.world.course import draw_course
+    from minecraft.backends.malmo.mission import write_mission
+    from minecraft.backends.sim.course import sample_course
 
-    settings = recipe(task, preset)
-    course = draw_course(task, np.random.default_rng(seed))
-    say(write_mission(course, settings.sight, settings.controls, None))
+    course = sample_course(task, np.random.default_rng(seed))
+    say(write_mission(course, recipe(task, preset), None))
 
 
-def stand_in(port: Port = 9000) -> None:
+def stand_in(port: Port = MALMO_PORT) -> None:
     """Serve Malmo's protocol from the simulator, on loopback, until Ctrl-C.
 
     Args:
         port: Where to listen.
     """
     GAME.require()
-    from minecraft.malmo.stand_in import StandIn
+    from minecraft.backends.malmo.stand_in import StandIn
 
     try:
         server = StandIn(port)

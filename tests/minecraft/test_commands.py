@@ -103,10 +103,10 @@ def test_help_loads_no_framework(python, command):
 @pytest.mark.parametrize(
     ("main", "flags", "words"),
     [
-        (train.main, "--sight.crop 300", "sight.crop"),
-        (train.main, "--sight.shrink 5", "sight.shrink"),
-        (train.main, "--sight.crop 8", "too small"),
-        (train.main, "--preset classic --sight.width 1024 --sight.height 1024", "weights"),
+        (train.main, "--observation.crop 300", "observation.crop"),
+        (train.main, "--observation.shrink 5", "observation.shrink"),
+        (train.main, "--observation.crop 8", "too small"),
+        (train.main, "--preset classic --observation.width 1024 --observation.height 1024", "weights"),
         (train.main, "--dqn.memory 5000000", "dqn.memory"),
         (train.main, "--dqn.memory 100", "raise it to 320"),
         (train.main, "--dqn.hidden 99999999999999999999", "dqn.hidden"),
@@ -119,7 +119,7 @@ def test_help_loads_no_framework(python, command):
         (tools.main, "landing-map --model nowhere --out map.jpg", ".png"),
         (train.main, "--vary.lag 4 2", "smaller first"),
         (train.main, "--backend malmo --dqn.worlds 2", "one world"),
-        (train.main, "--preset classic --backend luanti --sight.crop 64", "teleports"),
+        (train.main, "--preset classic --backend luanti --observation.crop 64", "teleports"),
         (play.main, "", "--headless"),
         (play.main, "--headless --vary.fog 2", "vary.fog"),
         (play.main, "--headless --backend luanti --vary.fog 1", "only the simulator"),
@@ -159,9 +159,9 @@ def test_training_is_refused_where_its_batches_would_not_fit(refusal, tmp_path, 
 
 def test_a_model_with_an_odd_setting_plays_or_gets_one_line(tmp_path, capfd):
     path = shutil.copytree(MODELS / "dropper", tmp_path / "model") / "config.json"
-    original, dice, statuses = path.read_text(), random.Random(0), set()
+    original, uniforms, statuses = path.read_text(), random.Random(0), set()
     for name in flatten(json.loads(original)["settings"]):
-        for odd in dice.sample([0, -1, 1, 3, 1000, 10**30, 1e300, "", None, [], True], 2):
+        for odd in uniforms.sample([0, -1, 1, 3, 1000, 10**30, 1e300, "", None, [], True], 2):
             config = json.loads(original)
             table, _, key = name.rpartition(".")
             config["settings"].get(table, config["settings"])[key] = odd

@@ -17,15 +17,15 @@ from minecraft.dqn.mirrors import mirrors
 from minecraft.dqn.network import build_network
 from minecraft.dqn.replay import Batch, Replay
 from minecraft.env import Drops
-from minecraft.settings import Sight, Variation, recipe
-from minecraft.world.course import pool_course
-from minecraft.world.physics import PUSH_X, PUSH_Z, Action
-from minecraft.world.simulator import Simulator
+from minecraft.settings import ObservationSettings, Randomization, recipe
+from minecraft.backends.sim.course import pool_course
+from minecraft.backends.sim.physics import PUSH_X, PUSH_Z, Action
+from minecraft.backends.sim.simulator import Simulator
 from shared import training
 from shared.metrics import read_metrics
 from shared.runs import Run
 
-TINY = ["--sight.crop", "16", "--dqn.worlds", "8", "--dqn.batch", "8", "--dqn.warm-up", "16"]
+TINY = ["--observation.crop", "16", "--dqn.worlds", "8", "--dqn.batch", "8", "--dqn.warm-up", "16"]
 TINY += ["--dqn.memory", "160", "--dqn.trial-steps", "160", "--dqn.trial-drops", "4"]
 
 
@@ -58,7 +58,7 @@ def test_replay_stacks_never_cross_falls_or_the_rings_seam():
 @pytest.mark.parametrize("mirror", mirrors(32, 32))
 def test_a_mirrored_action_leads_to_the_mirrored_frame(mirror):
     def pool_after(action):
-        drops = Drops(replace(recipe(), vary=Variation()))
+        drops = Drops(replace(recipe(), vary=Randomization()))
         drops.start(0, 0, pool_course("drop", 0, 0))
         for _ in range(20):
             drops.step(np.array([action]))
@@ -84,17 +84,17 @@ def test_targets_by_hand():
 
 
 def test_learns_to_step_towards_a_dark_spot():
-    settings = replace(recipe(), sight=Sight(crop=16, stack=1))
-    agent, generator = Agent(settings), np.random.default_rng(0)
+    settings = replace(recipe(), observation=ObservationSettings(crop=16, stack=1))
+    agent, rng = Agent(settings), np.random.default_rng(0)
     frames = np.full((5, 2, 8, 8), 200, np.uint8)
     for action in Action:
         row, column = int(3 - 3 * PUSH_Z[action]), int(3 - 3 * PUSH_X[action])
         frames[action, :, row : row + 2, column : column + 2] = 50
     assert agent.target.rate(frames[:, :1]).argmax(axis=1).tolist() != list(Action)
     for step in range(200):
-        spots, actions = generator.integers(5, size=(2, 32))
+        spots, actions = rng.integers(5, size=(2, 32))
         rewards = (spots == actions).astype(np.float32)
-        agent.learn(Batch(frames[spots], actions, rewards, np.ones(32, bool)), step, generator)
+        agent.learn(Batch(frames[spots], actions, rewards, np.ones(32, bool)), step, rng)
     assert agent.target.rate(frames[:, :1]) == pytest.approx(np.eye(5), abs=0.2)
 
 
@@ -179,9 +179,9 @@ def test_classic_trains_and_plays_at_another_size_and_interval(tmp_path, capsys)
     flags = [
         "--preset",
         "classic",
-        "--sight.width",
+        "--observation.width",
         64,
-        "--sight.height",
+        "--observation.height",
         48,
         "--controls.ticks",
         20,

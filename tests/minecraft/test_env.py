@@ -11,16 +11,16 @@ from gymnasium.utils.env_checker import check_env
 
 from minecraft.env import DropEnv, Drops
 from minecraft.policies import Baseline
-from minecraft.settings import Variation, recipe
-from minecraft.world.course import pool_course
-from minecraft.world.physics import Action
+from minecraft.settings import Randomization, recipe
+from minecraft.backends.sim.course import pool_course
+from minecraft.backends.sim.physics import Action
 from shared.errors import UserError
 
 DROP = "GameAgents/MinecraftDrop-v0"
 
 
 def rewards_of(settings, course, actions):
-    drops = Drops(replace(settings, vary=Variation()))
+    drops = Drops(replace(settings, vary=Randomization()))
     drops.start(0, 0, course)
     steps = [drops.step(np.array([action])) for action in actions]
     return {name: [float(step[name][0]) for step in steps] for name in steps[0]}

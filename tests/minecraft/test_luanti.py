@@ -12,12 +12,12 @@ import pytest
 
 from minecraft import play
 from minecraft.env import Drops
-from minecraft.luanti import backend, programs, session
+from minecraft.backends.luanti import backend, programs, session
 from minecraft.policies import load_policy
-from minecraft.settings import Variation, recipe
-from minecraft.world.backend import GameLost
-from minecraft.world.course import pool_course
-from minecraft.world.physics import Action
+from minecraft.settings import Randomization, recipe
+from minecraft.backends.base import GameLost
+from minecraft.backends.sim.course import pool_course
+from minecraft.backends.sim.physics import Action
 
 needs_luanti = pytest.mark.needs("minetest", "xdotool", "Xvfb")
 
@@ -55,7 +55,7 @@ def drops():
 @needs_luanti
 def test_picture_keys_and_outcome(drops):
     settings = recipe()
-    settings.vary = Variation()
+    settings.vary = Randomization()
     simulated, far = Drops(settings), pool_course("drop", 5, -4)
     simulated.start(0, 0, far)
     drops.start(0, 0, far)
@@ -115,8 +115,8 @@ def test_a_read_only_install_gives_a_world_that_can_be_written(tmp_path, monkeyp
         path.chmod(0o555)
     monkeypatch.setattr(session, "GAME", game)
     for step in ("_hide", "_spawn", "_find_window"):
-        monkeypatch.setattr(session.Session, step, lambda *_: None)
-    with closing(session.Session(recipe().sight)) as started:
+        monkeypatch.setattr(session.LuantiProcess, step, lambda *_: None)
+    with closing(session.LuantiProcess(recipe().observation)) as started:
         assert (started.folder / "world/game/mods/drop/init.lua").exists()
         assert all(path.stat().st_mode & 0o200 for path in started.folder.rglob("*"))
 

@@ -13,12 +13,12 @@ from lxml import etree
 
 from minecraft import play, tools, train
 from minecraft.env import DropEnv
-from minecraft.malmo import backend, client, mission, stand_in
-from minecraft.malmo.stand_in import Quirks, StandIn
+from minecraft.backends.malmo import backend, client, mission, stand_in
+from minecraft.backends.malmo.stand_in import Quirks, StandIn
 from minecraft.settings import recipe
-from minecraft.world.backend import GameLost
-from minecraft.world.course import pool_course
-from minecraft.world.physics import GROUND, Action
+from minecraft.backends.base import GameLost
+from minecraft.backends.sim.course import pool_course
+from minecraft.backends.sim.physics import GROUND, Action
 from shared.runs import Run
 
 CENTRAL_POOL = 1_000_000 + next(
@@ -150,9 +150,9 @@ def test_a_mission_that_ends_in_mid_fall_is_no_score(steady_clock, refusal, monk
 
 
 def test_damaged_observations_are_read_or_end_the_game(mutations):
-    facts = {"XPos": 0.5, "YPos": 100.25, "ZPos": 0.5, "Life": 20.0, "ground": ["water"] * 324}
-    infos = [info.decode("latin-1") for info in mutations(json.dumps(facts).encode(), 300)]
-    infos += [json.dumps(facts | {"XPos": odd}) for odd in (np.nan, 10**400, None)] + ["[" * 10**5]
+    observed = {"XPos": 0.5, "YPos": 100.25, "ZPos": 0.5, "Life": 20.0, "ground": ["water"] * 324}
+    infos = [info.decode("latin-1") for info in mutations(json.dumps(observed).encode(), 300)]
+    infos += [json.dumps(observed | {"XPos": odd}) for odd in (np.nan, 10**400, None)] + ["[" * 10**5]
     refused = 0
     with StandIn() as server, DropEnv(backend="malmo", port=server.port) as env:
         game = env.drops.game
@@ -168,7 +168,7 @@ def test_damaged_observations_are_read_or_end_the_game(mutations):
 
 def test_damaged_missions_are_played_or_refused(mutations, steady_clock):
     settings = recipe()
-    xml = mission.write_mission(pool_course("drop", 0, 0), settings.sight, settings.controls, None)
+    xml = mission.write_mission(pool_course("drop", 0, 0), settings.observation, settings.controls, None)
     texts = [*mutations(xml.encode(), 200)]
     texts += [xml.replace(old, new).encode() for old, new in ABSURD]
     with StandIn() as server:

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from minecraft.env import Drops, simulate
 from minecraft.policies import Baseline, chooser
-from minecraft.settings import Controls, Sight, Variation, recipe
-from minecraft.world.camera import to_frame
-from minecraft.world.course import PLACES, corners, draw_course, pool_course
-from minecraft.world.physics import BODY, HEIGHTS, OPENING, Action, Fate, miss, place, tick
+from minecraft.settings import Controls, ObservationSettings, Randomization, recipe
+from minecraft.backends.sim.camera import to_frame
+from minecraft.backends.sim.course import PLACES, corners, sample_course, pool_course
+from minecraft.backends.sim.physics import BODY, HEIGHTS, OPENING, Action, Status, predict_miss, reset_body, tick
 
 TRACES = json.loads(
     gzip.decompress(Path(__file__).with_name("prismarine-traces.json.gz").read_bytes())
@@ -26,12 +26,12 @@ and z, the position and velocity after it, and the height at which the body came
 
 def new_body():
     body = np.zeros(1, BODY)[0]
-    place(body)
+    reset_body(body)
     return body
 
 
 def plain(task="drop", **changes):
-    return replace(recipe(task), **{"vary": Variation()} | changes)
+    return replace(recipe(task), **{"vary": Randomization()} | changes)
 
 
 def started(settings, course=None, seed=0):
@@ -51,9 +51,9 @@ def test_physics_agree_with_prismarine():
         for push, state in zip(trace["pushes"][:-1], trace["states"], strict=True):
             tick(body, course, *map(float, push))
             assert np.abs(np.subtract(body.tolist()[:6], state)).max() < 1e-9
-            assert body["fate"] == Fate.FALLING
+            assert body["status"] == Status.FALLING
         tick(body, course, *map(float, trace["pushes"][-1]))
-        assert body["fate"] == (Fate.LANDED if trace["rest"] == 3 else Fate.CRASHED)
+        assert body["status"] == (Status.LANDED if trace["rest"] == 3 else Status.CRASHED)
         assert int(body["y"]) == trace["rest"]
         rests.add(min(trace["rest"], 5))
     assert rests == {3, 4, 5}, "the traces end in the pool, on the ground and on a floor"
@@ -64,20 +64,20 @@ def test_the_fall_lasts_90_ticks():
 
 
 @pytest.mark.parametrize(
-    ("task", "offset", "fate"),
+    ("task", "offset", "status"),
     [
-        ("drop", 1.19, Fate.LANDED),
-        ("drop", 1.21, Fate.CRASHED),
-        ("needle", 0.19, Fate.LANDED),
-        ("needle", 0.21, Fate.CRASHED),
+        ("drop", 1.19, Status.LANDED),
+        ("drop", 1.21, Status.CRASHED),
+        ("needle", 0.19, Status.LANDED),
+        ("needle", 0.21, Status.CRASHED),
     ],
 )
-def test_the_whole_body_must_clear_the_rim(task, offset, fate):
+def test_the_whole_body_must_clear_the_rim(task, offset, status):
     body, course = new_body(), pool_course(task, 0, 0)
     body["z"] -= offset
     for _ in range(90):
         tick(body, course, 0.0, 0.0)
-    assert body["fate"] == fate
+    assert body["status"] == status
 
 
 @given(st.integers(1, 88))
@@ -85,8 +85,8 @@ def test_miss_foretells_where_coasting_ends(pushes):
     body, course = new_body(), pool_course("drop", 7, 7)
     for _ in range(pushes):
         tick(body, course, 1.0, 0.0)
-    foretold, _ = miss(body, course[0])
-    while body["fate"] == Fate.FALLING:
+    foretold, _ = predict_miss(body, course[0])
+    while body["status"] == Status.FALLING:
         tick(body, course, 0.0, 0.0)
     # The game drops speeds under 0.003, which is at most 0.034 blocks of gliding.
     assert body["x"] - 7.5 == pytest.approx(foretold, abs=0.034)
@@ -103,13 +103,13 @@ def test_the_oracle_reaches_all_256_pools_and_idling_few(settings, idle_landings
 
 
 def test_pools_take_all_256_places():
-    generator = np.random.default_rng(0)
-    drawn = {corners(draw_course("drop", generator)[0]) for _ in range(4000)}
+    rng = np.random.default_rng(0)
+    drawn = {corners(sample_course("drop", rng)[0]) for _ in range(4000)}
     assert drawn == {(x - 1, z - 1, x + 1, z + 1) for x in range(-8, 8) for z in range(-8, 8)}
 
 
 def test_droppers_differ_need_steering_at_each_floor_and_can_be_solved():
-    courses = np.array([draw_course("dropper", np.random.default_rng(seed)) for seed in range(200)])
+    courses = np.array([sample_course("dropper", np.random.default_rng(seed)) for seed in range(200)])
     assert courses.shape == (200, 4)
     assert all(len(set(tops)) > 10 for tops in courses["top"].T[:3])
     assert (np.maximum(abs(np.diff(courses["x"])), abs(np.diff(courses["z"]))) >= 2).all()
@@ -128,11 +128,11 @@ def test_the_camera_has_z_up_and_x_left(x, z, row, column):
     assert water.mean(axis=0) == pytest.approx((row, column), abs=0.5)
 
 
-@pytest.mark.parametrize("sight", [Sight(), Sight(160, 120, crop=0, shrink=4)])
-def test_the_simulators_frames_are_what_a_live_picture_would_give(sight):
-    drops = started(plain("dropper", sight=sight), seed=3)
+@pytest.mark.parametrize("observation", [ObservationSettings(), ObservationSettings(160, 120, crop=0, shrink=4)])
+def test_the_simulators_frames_are_what_a_live_picture_would_give(observation):
+    drops = started(plain("dropper", observation=observation), seed=3)
     while not drops.over[0]:
-        from_picture = to_frame(drops.game.picture(), sight).astype(int)
+        from_picture = to_frame(drops.game.picture(), observation).astype(int)
         assert np.abs(from_picture - drops.observations[0, -1]).max() <= 2
         drops.step(baseline("oracle")(drops))
     assert drops.landed[0]
@@ -140,7 +140,7 @@ def test_the_simulators_frames_are_what_a_live_picture_would_give(sight):
 
 @pytest.mark.parametrize("lag", [0, 2, 6])
 def test_lag_delays_a_key_by_that_many_ticks(lag):
-    drops = started(plain(controls=Controls(ticks=1), vary=Variation(lag=(lag, lag))))
+    drops = started(plain(controls=Controls(ticks=1), vary=Randomization(lag=(lag, lag))))
     for _ in range(lag + 1):
         assert drops.game.bodies["x"][0] == 0.5
         drops.step(np.array([Action.LEFT]))
@@ -155,6 +155,6 @@ def test_a_teleport_moves_one_block_and_costs_a_tick():
 
 @pytest.mark.parametrize("name", ["textures", "light", "fog"])
 def test_each_variation_changes_the_frames_and_not_the_course(name):
-    usual, varied = started(plain()), started(plain(vary=Variation(**{name: 1.0})))
+    usual, varied = started(plain()), started(plain(vary=Randomization(**{name: 1.0})))
     assert (usual.game.courses == varied.game.courses).all()
     assert np.abs(usual.observations.astype(int) - varied.observations).max() > 5

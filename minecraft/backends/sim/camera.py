@@ -1,16 +1,21 @@
 """A perspective camera that looks straight down. Up in its picture is +z, and right is -x.
 
 Seen from above, each opening is a rectangle on the screen, and all that lies below shows only
-inside it. So the painter works from near to far, in an ever smaller rectangle.
+inside it. So drawing goes from near to far, in an ever smaller rectangle.
 """
 
 import math
 
 import numpy as np
 
-from minecraft.settings import Sight, Variation
-from minecraft.world.physics import EYE_HEIGHT, GROUND, START, Record
+from minecraft.backends.sim.physics import EYE_HEIGHT, GROUND, START, Record
+from minecraft.settings import ObservationSettings, Randomization
 from shared.jit import jit
+
+Scene = tuple[Record, np.ndarray, Record]
+"""A body, its course and their appearance."""
+Intrinsics = tuple[float, float, float]
+"""The focal length, and the row and column straight below the eye, in pixels."""
 
 FIELD_OF_VIEW = 70.0
 """Degrees from the top of the picture to its bottom."""
@@ -24,41 +29,37 @@ SNOW, STONE, WATER, HAZE = range(4)
 COLOURS = np.array([(240, 251, 251), (125, 125, 125), (48, 72, 200), (192, 216, 255)], np.float32)
 GRAINS = np.array([5.0, 12.0, 8.0])
 """How far a texel of each material may be from its colour."""
+PATTERNS = np.random.default_rng(0).uniform(-1, 1, (len(GRAINS), TEXELS, TEXELS))
 
-LOOK = np.dtype(
-    [
-        ("colours", "f4", COLOURS.shape),
-        ("textures", "f4", (len(GRAINS), TEXELS, TEXELS)),
-        ("fog", "f8"),
-    ]
+APPEARANCE = np.dtype(
+    [("colours", "f4", COLOURS.shape), ("textures", "f4", PATTERNS.shape), ("fog", "f8")]
 )
-"""How one world is drawn. Fog is the share of contrast lost in each block of distance."""
-PATTERNS = np.random.default_rng(0).uniform(-1, 1, LOOK["textures"].shape)
+"""How one fall is drawn. Fog is the share of contrast lost in each block of distance."""
 
 
-def draw_look(vary: Variation, generator: np.random.Generator) -> Record:
-    """The plain game's look, or a random one within the given ranges."""
-    looks = np.empty(1, LOOK)
-    dice = generator.random(3 + len(COLOURS) + PATTERNS.size * bool(vary.textures))
-    _fill_look(looks, dice, float(vary.textures), float(vary.light), float(vary.fog))
-    return looks[0]
+def sample_appearance(vary: Randomization, rng: np.random.Generator) -> Record:
+    """The plain game's appearance, or a random one within the given ranges."""
+    appearance = np.empty(1, APPEARANCE)[0]
+    uniforms = rng.random(3 + len(COLOURS) + PATTERNS.size * bool(vary.textures))
+    _fill_appearance(appearance, uniforms, float(vary.textures), float(vary.light), float(vary.fog))
+    return appearance
 
 
 @jit()
-def _fill_look(
-    looks: np.ndarray, dice: np.ndarray, textures: float, dimming: float, fog: float
+def _fill_appearance(
+    appearance: Record, uniforms: np.ndarray, textures: float, dimming: float, fog: float
 ) -> None:
-    look, (dusk, mist, grain), tints = looks[0], dice[:3], dice[3 : 3 + len(COLOURS)]
+    (dusk, mist, grain), tints = uniforms[:3], uniforms[3 : 3 + len(COLOURS)]
     light = 1 - 0.65 * dimming * dusk
-    patterns = 2 * dice[3 + len(COLOURS) :] - 1 if textures else PATTERNS.flatten()
+    patterns = 2 * uniforms[3 + len(COLOURS) :] - 1 if textures else PATTERNS.flatten()
     for kind in range(len(COLOURS)):
         tint = 1 + textures * (0.35 * tints[kind] - 0.25)
         for channel in range(3):
-            look["colours"][kind, channel] = min(COLOURS[kind, channel] * tint, 255) * light
+            appearance["colours"][kind, channel] = min(COLOURS[kind, channel] * tint, 255) * light
     for index, (kind, row, column) in enumerate(np.ndindex(PATTERNS.shape)):
         strength = GRAINS[kind] * (1 + textures * (3 * grain - 1)) * light
-        look["textures"][kind, row, column] = patterns[index] * strength
-    look["fog"] = fog * mist * math.log(10) / (START[1] - GROUND)
+        appearance["textures"][kind, row, column] = patterns[index] * strength
+    appearance["fog"] = fog * mist * math.log(10) / (START[1] - GROUND)
 
 
 @jit()
@@ -67,27 +68,20 @@ def material(level: int, levels: int) -> int:
     return STONE if (levels - level) % 2 == 0 else SNOW
 
 
-def lens(sight: Sight, whole: bool = False) -> tuple[float, float, float]:
-    """The focal length, and the row and column straight below the eye, in pixels."""
-    top, left = (0, 0) if whole else sight.window[:2]
-    focal = sight.height / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
-    return focal, sight.height / 2 - top, sight.width / 2 - left
+def intrinsics(observation: ObservationSettings, whole: bool = False) -> Intrinsics:
+    """Those of the part of the picture that the agent gets, or of the whole."""
+    top, left = (0, 0) if whole else observation.window[:2]
+    focal = observation.height / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
+    return focal, observation.height / 2 - top, observation.width / 2 - left
 
 
 @jit(fastmath=True)
-def paint(
-    canvas: np.ndarray,
-    body: Record,
-    course: np.ndarray,
-    look: Record,
-    optics: tuple[float, float, float],
-    mix: np.ndarray,
-) -> None:
+def rasterize(canvas: np.ndarray, scene: Scene, camera: Intrinsics, mix: np.ndarray) -> None:
     """Fill a uint8 canvas with one channel: ``mix`` weighs red, green and blue."""
-    focal, middle_row, middle_column = optics
+    (body, course, appearance), (focal, middle_row, middle_column) = scene, camera
     eye = body["y"] + EYE_HEIGHT
     top, bottom, left, right = 0, canvas.shape[0], 0, canvas.shape[1]
-    haze = (look["colours"][HAZE] * mix).sum()
+    haze = (appearance["colours"][HAZE] * mix).sum()
     texel_columns = np.empty(right, np.uint8)
     shades, lines = np.empty(TEXELS, np.uint8), np.empty((TEXELS, right), np.uint8)
     painted = np.empty(TEXELS, np.bool_)
@@ -99,8 +93,8 @@ def paint(
         kind = WATER if water else material(level, len(course))
         depth = WATER_DEPTH if level == len(course) - 1 else 1.0
         distance = max(eye - opening["top"] + (depth if wall or water else 0.0), 0.01)
-        scale, clear = distance / focal, math.exp(-look["fog"] * distance)
-        colour = (look["colours"][kind] * mix).sum() * (WALL_SHADE if wall else 1.0)
+        scale, clear = distance / focal, math.exp(-appearance["fog"] * distance)
+        colour = (appearance["colours"][kind] * mix).sum() * (WALL_SHADE if wall else 1.0)
         colour = colour * clear + haze * (1 - clear)
 
         for column in range(left, right):
@@ -113,7 +107,7 @@ def paint(
             line = math.floor(z * TEXELS) % TEXELS
             if not painted[line]:
                 painted[line] = True
-                texels = look["textures"][kind, line]
+                texels = appearance["textures"][kind, line]
                 for texel in range(TEXELS):
                     shades[texel] = min(max(colour + clear * texels[texel] + 0.5, 0.0), 255.0)
                 for pixel in range(first, last):
@@ -156,18 +150,18 @@ def shrink(canvas: np.ndarray, frame: np.ndarray) -> None:
             frame[row, column] = total * (1 / side**2) + 0.5
 
 
-def photograph(body: Record, course: np.ndarray, look: Record, sight: Sight) -> np.ndarray:
+def render_rgb(scene: Scene, observation: ObservationSettings) -> np.ndarray:
     """The whole picture, in colour."""
-    channels = np.empty((3, sight.height, sight.width), np.uint8)
+    channels = np.empty((3, observation.height, observation.width), np.uint8)
     for canvas, mix in zip(channels, np.eye(3, dtype=np.float32), strict=True):
-        paint(canvas, body, course, look, lens(sight, whole=True), mix)
+        rasterize(canvas, scene, intrinsics(observation, whole=True), mix)
     return np.dstack(tuple(channels))
 
 
-def to_frame(picture: np.ndarray, sight: Sight) -> np.ndarray:
+def to_frame(picture: np.ndarray, observation: ObservationSettings) -> np.ndarray:
     """What the agent sees of a game's RGB picture."""
-    top, left, rows, columns = sight.window
+    top, left, rows, columns = observation.window
     grey = picture[top : top + rows, left : left + columns] @ LUMA
-    frame = np.empty(sight.shape[1:], np.uint8)
+    frame = np.empty(observation.shape[1:], np.uint8)
     shrink(np.rint(grey).astype(np.uint8), frame)
     return frame

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from minecraft.backends.sim.oracle import is_solvable
+from minecraft.backends.sim.physics import GROUND, OPENING, Record, new_body
 from minecraft.settings import Task
-from minecraft.world.oracle import clears
-from minecraft.world.physics import GROUND, OPENING, Record
 
 PLACES = range(-8, 8)
 """Where the centre block of an opening may be, on each axis."""
@@ -15,7 +15,7 @@ SIDESTEPS = np.array(
     [(x, z) for x in range(-3, 4) for z in range(-3, 4) if max(abs(x), abs(z)) >= 2]
 )
 """From one gap to the next opening: too far for a fall straight through the gap's centre."""
-PROOF_TICKS, PROOF_MARGIN = 3, 0.15
+SOLVABLE_TICKS, SOLVABLE_MARGIN = 3, 0.15
 
 
 def levels(task: Task) -> int:
@@ -28,23 +28,23 @@ def pool_course(task: Task, x: int, z: int) -> np.ndarray:
     return np.array([(x + 0.5, z + 0.5, GROUND, 1 if task == "needle" else 3)], OPENING)
 
 
-def draw_course(task: Task, generator: np.random.Generator) -> np.ndarray:
+def sample_course(task: Task, rng: np.random.Generator) -> np.ndarray:
     """A random course. A dropper's is drawn again until the oracle has got through it."""
     if task != "dropper":
-        x, z = generator.integers(PLACES.start, PLACES.stop, size=2).tolist()
+        x, z = rng.integers(PLACES.start, PLACES.stop, size=2).tolist()
         return pool_course(task, x, z)
     course = np.zeros(levels(task), OPENING)
     course["width"] = 3
     lowest, highest = np.transpose(FLOOR_HEIGHTS)
-    course["top"] = np.append(generator.integers(lowest, highest, endpoint=True), GROUND)
+    course["top"] = np.append(rng.integers(lowest, highest, endpoint=True), GROUND)
     while True:
-        steps = SIDESTEPS[generator.integers(len(SIDESTEPS), size=(32, len(course)))]
-        steps[:, 0] = generator.integers(-FIRST_GAP_REACH, FIRST_GAP_REACH + 1, (32, 2))
+        steps = SIDESTEPS[rng.integers(len(SIDESTEPS), size=(32, len(course)))]
+        steps[:, 0] = rng.integers(-FIRST_GAP_REACH, FIRST_GAP_REACH + 1, (32, 2))
         blocks = steps.cumsum(axis=1)
         inside = ((blocks >= PLACES.start) & (blocks < PLACES.stop)).all(axis=(1, 2))
         for centres in blocks[inside] + 0.5:
             course["x"], course["z"] = centres.T
-            if clears(course, PROOF_TICKS, PROOF_MARGIN):
+            if is_solvable(new_body(), course, SOLVABLE_TICKS, SOLVABLE_MARGIN):
                 return course
 
 

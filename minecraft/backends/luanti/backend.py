@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from minecraft.luanti.session import BLOCKS, SILENT_SECONDS, SKY, START_SECONDS, Session
+from minecraft.backends.base import GameLost, LiveBackend
+from minecraft.backends.luanti.process import BLOCKS, SILENT_SECONDS, SKY, LuantiProcess
+from minecraft.backends.sim.camera import material
+from minecraft.backends.sim.course import corners
+from minecraft.backends.sim.physics import TICK_SECONDS, Action, Status
 from minecraft.settings import MinecraftSettings
-from minecraft.world.backend import GameLost, LiveBackend
-from minecraft.world.camera import material
-from minecraft.world.course import corners
-from minecraft.world.physics import TICK_SECONDS, Action, Fate
 from shared.errors import UserError
 
 KEYS = {Action.FORWARD: "w", Action.BACK: "s", Action.LEFT: "a", Action.RIGHT: "d"}
 LAMPS = ((255, 0, 0), (0, 255, 0), (0, 0, 255))
-FATES = {"landed": Fate.LANDED, "crashed": Fate.CRASHED}
+STATUSES = {"landed": Status.LANDED, "crashed": Status.CRASHED}
 SETTLE_SECONDS = 0.4
 """Luanti draws new blocks a little after it gets them. A picture this steady has them all."""
 REBUILD_SECONDS, LONGEST_FALL_SECONDS = 12.0, 30.0
@@ -34,69 +34,69 @@ class Luanti(LiveBackend):
         if settings.controls.moves != "keys":
             raise UserError("Luanti is played by its keys, not by teleports; use --backend sim")
         super().__init__(settings)
-        self.session = Session(self.sight, desktop, fps)
+        self.game = LuantiProcess(self.observation, desktop, fps)
         self._drop = 0
         self._started = self._due = self._heard = self._steady_since = 0.0
 
-    def start(self, world: int, course: np.ndarray, generator: np.random.Generator) -> None:
+    def reset(self, index: int, course: np.ndarray, rng: np.random.Generator) -> None:
         self._drop += 1
         openings = [_describe(course, level) for level in range(len(course))]
         order = {"drop": self._drop, "openings": openings, "lamp": f"#{bytes(self._lamp).hex()}"}
-        self.session.hold(None)
-        self.session.order(order)
+        self.game.hold(None)
+        self.game.order(order)
         self._steady_since = time.monotonic()
-        patience = START_SECONDS if self._drop == 1 else REBUILD_SECONDS
-        self.session.wait(self._shows_course, patience, "show the course")
+        timeout = self.game.START_SECONDS if self._drop == 1 else REBUILD_SECONDS
+        self.game.wait(self._shows_course, timeout, "show the course")
         self._begin(course)
-        self.session.order(order | {"go": True})
+        self.game.order(order | {"go": True})
         self._started = self._due = self._heard = time.monotonic()
 
-    def advance(self, actions: np.ndarray) -> None:
-        self.session.hold(KEYS.get(actions[0]))
+    def step(self, actions: np.ndarray) -> None:
+        self.game.hold(KEYS.get(actions[0]))
         now = time.monotonic()
         self._due = max(self._due + self.controls.ticks * TICK_SECONDS, now + TICK_SECONDS / 2)
         time.sleep(self._due - now)
-        self._see(self.session.grab()[0])
-        self.listen()
+        self._set_picture(self.game.grab()[0])
+        self.read_reports()
 
-    def listen(self) -> None:
+    def read_reports(self) -> None:
         """Take in what the mod has reported of this drop."""
         now = time.monotonic()
-        reports = [report for report in self.session.reports() if report["drop"] == self._drop]
+        reports = [report for report in self.game.reports() if report["drop"] == self._drop]
         if reports:
             self._heard = now
             self._follow(reports[-1])
         elif now - self._heard > SILENT_SECONDS:
             raise GameLost(f"Luanti was silent for {SILENT_SECONDS:g} s; start again")
-        if self.bodies["fate"][0] != Fate.FALLING:
-            self.session.hold(None)
+        if self.bodies["status"][0] != Status.FALLING:
+            self.game.hold(None)
         elif now - self._started > LONGEST_FALL_SECONDS:
             raise GameLost("the fall in Luanti does not end; start again")
 
     def close(self) -> None:
-        self.session.close()
+        self.game.close()
 
     @property
     def _lamp(self) -> tuple[int, int, int]:
         return LAMPS[self._drop % len(LAMPS)]
 
     def _shows_course(self) -> bool:
-        self.session.focus()
-        picture, lamp = self.session.grab()
+        self.game.focus()
+        picture, lamp = self.game.grab()
         rows, columns = (slice(side * 3 // 8, side * 5 // 8) for side in picture.shape[:2])
         unbuilt = (picture[rows, columns] == SKY).all(axis=2).mean() > 0.01
         if unbuilt or tuple(lamp) != self._lamp or not np.array_equal(picture, self._picture):
             self._steady_since = time.monotonic()
-            self._see(picture)
+            self._set_picture(picture)
         time.sleep(0.08)
         return time.monotonic() - self._steady_since > SETTLE_SECONDS
 
     def _follow(self, report: dict[str, Any]) -> None:
         at, velocity, pool = report["at"], report["velocity"], report["pool"]
-        self._see_pool(0.5 - pool["x"], 0.5 + pool["z"])
+        self._set_pool(0.5 - pool["x"], 0.5 + pool["z"])
         speeds = -velocity["x"] * TICK_SECONDS, velocity["z"] * TICK_SECONDS
-        self._see_player(0.5 - at["x"], 0.5 + at["y"], 0.5 + at["z"], *speeds)
-        self.bodies["fate"] = FATES.get(report["phase"], Fate.FALLING)
+        self._set_player(0.5 - at["x"], 0.5 + at["y"], 0.5 + at["z"], *speeds)
+        self.bodies["status"] = STATUSES.get(report["phase"], Status.FALLING)
 
 
 def _describe(course: np.ndarray, level: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minecraft.world.backend import GameLost
+from minecraft.backends.base import GameLost
 
 with contextlib.redirect_stderr(io.StringIO()):  # The old gym greets with a notice.
     import malmoenv
@@ -99,16 +99,16 @@ class Client:
     def __init__(self, port: int) -> None:
         self.port = port
         self.env = _Env()
-        with self.talking():
+        with self.translate_errors():
             with contextlib.closing(Link(port)) as probe:
-                # Closing a session that never was does nothing, but only Malmo answers it.
+                # Closing a mission that never was does nothing, but only Malmo answers it.
                 malmoenv.comms.send_message(probe, b"<Close>probe:0:0</Close>")
                 struct.unpack("!I", malmoenv.comms.recv_message(probe))
             self.link = self.env.client_socket = Link(port)
 
     def begin(self, mission: str) -> np.ndarray:
         """End any mission of ours, start this one and return its first frame."""
-        with self.talking():
+        with self.translate_errors():
             self._quit()
             self.env.init(
                 mission,
@@ -127,7 +127,7 @@ class Client:
 
     def step(self, commands: str) -> tuple[np.ndarray | None, str]:
         """Send commands. Returns the latest frame and info; the mission's last may be empty."""
-        with self.talking():
+        with self.translate_errors():
             frame, _, done, info = self.env.step(commands)
         return None if done and not frame.any() else frame[::-1], info
 
@@ -142,7 +142,7 @@ class Client:
             time.sleep(0.05)
 
     @contextlib.contextmanager
-    def talking(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         """Turn each way in which an exchange can fail into one line."""
         cure = f"start Malmo with launchClient.sh -port {self.port} -env"
         who = f"the program on port {self.port}"

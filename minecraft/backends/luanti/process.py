@@ -18,10 +18,10 @@ import mss
 import numpy as np
 from PIL import Image
 
-from minecraft.luanti.programs import find_luanti, what_is_missing
-from minecraft.settings import Sight
-from minecraft.world.backend import GameLost
-from minecraft.world.camera import COLOURS, GRAINS, SNOW, STONE, TEXELS, WATER, lens
+from minecraft.backends.base import GameLost
+from minecraft.backends.luanti.programs import find_luanti, what_is_missing
+from minecraft.backends.sim.camera import COLOURS, GRAINS, SNOW, STONE, TEXELS, WATER, intrinsics
+from minecraft.settings import ObservationSettings
 from shared.display import find_program, has_display
 from shared.errors import UserError
 from shared.files import write_text
@@ -34,7 +34,7 @@ MARGIN = 10
 """Rows above and below the picture. They hold the mod's lamp, and allow for ``TILT``."""
 TILT = math.radians(0.5)
 """Luanti's camera stops this far short of straight down."""
-START_SECONDS, SILENT_SECONDS = 90.0, 6.0
+SILENT_SECONDS = 6.0
 PR_SET_PDEATHSIG = 1
 
 OFFLINE = {
@@ -76,16 +76,23 @@ GRAPHICS = {
 }
 
 
-class Session:
+class LuantiProcess:
     """Starts Luanti in a world of its own, which touches none of the user's files."""
 
-    def __init__(self, sight: Sight, desktop: bool = False, fps: int = 40) -> None:
+    START_SECONDS = 90.0
+
+    def __init__(
+        self, observation: ObservationSettings, desktop: bool = False, fps: int = 40
+    ) -> None:
         """The window opens on a hidden screen, unless ``desktop`` is set or Xvfb is missing."""
         if problem := what_is_missing():
             raise UserError(problem)
         if desktop and not has_display():
             raise UserError("there is no display for Luanti's window; drop --desktop")
-        self.sight, self.size = sight, (sight.width, sight.height + 2 * MARGIN)
+        self.observation, self.size = (
+            observation,
+            (observation.width, observation.height + 2 * MARGIN),
+        )
         self._key: str | None = None
         self._window = self._partial = ""
         with ExitStack() as self._cleanup:
@@ -93,7 +100,7 @@ class Session:
             self._log = self._cleanup.enter_context((self.folder / "log.txt").open("wb"))
             self._environment = dict(os.environ)
             if not desktop and find_program("Xvfb"):
-                self._hide()
+                self._start_xvfb()
             self._launch(fps)
             self._find_window()
             self._cleanup = self._cleanup.pop_all()
@@ -114,35 +121,28 @@ class Session:
             window = np.asarray(self._screen.grab(self._area))[..., 2::-1]
         except mss.ScreenShotError:
             raise GameLost("cannot see Luanti's window; keep all of it on the screen") from None
-        top = MARGIN + round(lens(self.sight)[0] * math.tan(TILT))
-        return window[top : top + self.sight.height], window[0, -1]
+        top = MARGIN + round(intrinsics(self.observation)[0] * math.tan(TILT))
+        return window[top : top + self.observation.height], window[0, -1]
 
     def hold(self, key: str | None) -> None:
         """Hold this key and no other. The events go to Luanti's window alone."""
         if key != self._key:
-            changes = [("keyup", self._key), ("keydown", key)]
-            words = [
-                [verb, "--delay", "0", "--window", self._window, k] for verb, k in changes if k
-            ]
-            self._xdotool(*(word for command in words for word in command))
+            options = "--delay", "0", "--window", self._window
+            release = ("keyup", *options, self._key) if self._key else ()
+            press = ("keydown", *options, key) if key else ()
+            self._xdotool(*release, *press)
             self._key = key
 
     def focus(self) -> None:
         """Luanti ignores keys unless its window has the focus. It may also have been moved."""
-        lines = self._xdotool(
-            "windowfocus", self._window, "getwindowgeometry", "--shell", self._window
-        )
+        window = self._window
+        lines = self._xdotool("windowfocus", window, "getwindowgeometry", "--shell", window)
         place = dict(line.split("=") for line in lines.split())
         if (int(place.get("WIDTH", 0)), int(place.get("HEIGHT", 0))) != self.size:
             self._check_alive()
             raise GameLost("Luanti's window is gone or resized; leave it alone and start again")
-        width, height = self.size
-        self._area = {
-            "left": int(place["X"]),
-            "top": int(place["Y"]),
-            "width": width,
-            "height": height,
-        }
+        left, top = int(place["X"]), int(place["Y"])
+        self._area = left, top, left + self.size[0], top + self.size[1]
 
     def wait(self, until: Callable[[], object], seconds: float, what: str) -> None:
         """Poll until something holds."""
@@ -169,12 +169,12 @@ class Session:
         self._cleanup.callback(remover.communicate, b"\n")
         return Path(folder)
 
-    def _hide(self) -> None:
+    def _start_xvfb(self) -> None:
         screen = f"{max(self.size[0], 640)}x{max(self.size[1], 480)}x24"
         command = [str(find_program("Xvfb")), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
         server = self._spawn([*command, "-screen", "0", screen], signal.SIGTERM, subprocess.PIPE)
         if not (number := server.stdout and server.stdout.readline().strip()):
-            raise UserError(f"Xvfb did not start ({self._last_words()}); try --desktop")
+            raise UserError(f"Xvfb did not start ({self._logged_error()}); try --desktop")
         self._environment["DISPLAY"] = f":{int(number)}"
         self._environment.pop("WAYLAND_DISPLAY", None)
 
@@ -191,7 +191,7 @@ class Session:
 
         # Luanti widens the field of view in a window that is narrower than 16:10.
         width, height = self.size
-        fov = 2 * math.degrees(math.atan(height / 2 / lens(self.sight)[0]))
+        fov = 2 * math.degrees(math.atan(height / 2 / intrinsics(self.observation)[0]))
         options = OFFLINE | WORLD | GRAPHICS
         options |= {"screen_w": width, "screen_h": height, "fps_max": fps, "fps_max_unfocused": fps}
         options["drop_fov"] = fov / min(max(math.sqrt(1.6 * height / width), 1), 1.4)
@@ -216,7 +216,7 @@ class Session:
             time.sleep(0.1)
             return self._window
 
-        self.wait(found, START_SECONDS, "open its window")
+        self.wait(found, self.START_SECONDS, "open its window")
         self._screen = self._cleanup.enter_context(mss.MSS(display=self._environment["DISPLAY"]))
         self.focus()
 
@@ -241,21 +241,17 @@ class Session:
         command = [str(find_program("xdotool")), *words]
         try:
             return subprocess.run(
-                command,
-                env=self._environment,
-                capture_output=True,
-                text=True,
-                timeout=SILENT_SECONDS,
-            ).stdout
+                command, env=self._environment, capture_output=True, timeout=SILENT_SECONDS
+            ).stdout.decode()
         except subprocess.TimeoutExpired:
             raise GameLost("Luanti's screen has stopped answering; start again") from None
 
     def _check_alive(self) -> None:
         if (status := self.process.poll()) is not None:
-            cause = f"signal {-status}" if status < 0 else self._last_words()
+            cause = f"signal {-status}" if status < 0 else self._logged_error()
             raise GameLost(f"Luanti has ended ({cause}); start again")
 
-    def _last_words(self) -> str:
+    def _logged_error(self) -> str:
         lines = (self.folder / "log.txt").read_text(errors="replace").splitlines()
         errors = [line for line in lines if "ERROR" in line] or lines[-1:] or ["it gave no reason"]
         return errors[0][:200]
@@ -263,7 +259,7 @@ class Session:
 
 def _paint_textures(folder: Path) -> None:
     folder.mkdir()
-    generator = np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     for kind, name in BLOCKS.items():
-        texels = COLOURS[kind] + GRAINS[kind] * generator.uniform(-1, 1, (TEXELS, TEXELS, 1))
+        texels = COLOURS[kind] + GRAINS[kind] * rng.uniform(-1, 1, (TEXELS, TEXELS, 1))
         Image.fromarray(texels.clip(0, 255).astype(np.uint8)).save(folder / f"drop_{name}.png")

@@ -6,11 +6,11 @@ import time
 
 import numpy as np
 
-from minecraft.malmo.client import Client
-from minecraft.malmo.mission import SURVEY, write_mission
+from minecraft.backends.base import GameLost, LiveBackend
+from minecraft.backends.malmo.client import Client
+from minecraft.backends.malmo.mission import GRID, write_mission
+from minecraft.backends.sim.physics import HEIGHTS, PUSH_X, PUSH_Z, Action, Status
 from minecraft.settings import MinecraftSettings
-from minecraft.world.backend import GameLost, LiveBackend
-from minecraft.world.physics import HEIGHTS, PUSH_X, PUSH_Z, Action, Fate
 
 TELEPORTS = {
     Action.WAIT: "move 0",
@@ -35,14 +35,14 @@ class Malmo(LiveBackend):
         self._floors: list[int] | None = None
         self._tick, self._crashed = 0, False
 
-    def start(self, world: int, course: np.ndarray, generator: np.random.Generator) -> None:
-        mission = write_mission(course, self.sight, self.controls, self._floors)
+    def reset(self, index: int, course: np.ndarray, rng: np.random.Generator) -> None:
+        mission = write_mission(course, self.settings, self._floors)
         self._floors = [int(top) for top in course["top"][:-1]]
-        self._see(self.client.begin(mission))
+        self._set_picture(self.client.begin(mission))
         self._begin(course)
         self._tick, self._crashed = 0, False
 
-    def advance(self, actions: np.ndarray) -> None:
+    def step(self, actions: np.ndarray) -> None:
         action, teleports = Action(actions[0]), self.controls.moves == "teleports"
         commands = TELEPORTS[action] if teleports else KEYS[action]
         held = TELEPORTS[Action.WAIT] if teleports else commands
@@ -51,40 +51,42 @@ class Malmo(LiveBackend):
         due = self._tick + self.controls.ticks + (teleports and action != Action.WAIT)
 
         self.client.link.expect("shown no progress", STUCK_SECONDS)
-        self._step(commands)
+        self._exchange(commands)
         while (self._tick < due or self._crashed) and not self.client.env.done:
             time.sleep(POLL_SECONDS)
-            self._step(held)
+            self._exchange(held)
         if self.client.env.done:
             # Death takes a second to end a mission, in which the body may slide off the rim into
             # the pool. So a crash that was seen outweighs the landing's reward.
             if self._crashed or self.client.link.reward < 0:
-                self.bodies["fate"] = Fate.CRASHED
+                self.bodies["status"] = Status.CRASHED
             elif self.client.link.reward > 0:
-                self.bodies["fate"] = Fate.LANDED
+                self.bodies["status"] = Status.LANDED
             else:
                 raise GameLost("Malmo ended the mission in mid-fall; restart its client")
 
     def close(self) -> None:
         self.client.close()
 
-    def _step(self, commands: str) -> None:
+    def _exchange(self, commands: str) -> None:
         picture, info = self.client.step(commands)
         if picture is not None:
-            self._see(picture)
-        with self.client.talking():
-            facts = json.loads(info or "{}")
-            if "YPos" in facts and not self._crashed:
-                x, y, z, life = (_finite(facts[name]) for name in ("XPos", "YPos", "ZPos", "Life"))
+            self._set_picture(picture)
+        with self.client.translate_errors():
+            observed = json.loads(info or "{}")
+            if "YPos" in observed and not self._crashed:
+                x, y, z, life = (
+                    _finite(observed[name]) for name in ("XPos", "YPos", "ZPos", "Life")
+                )
                 self._follow(x, y, z)
                 self._crashed = life <= 0 or y in self.courses["top"]
-            if "ground" in facts:
-                blocks = np.reshape(facts["ground"], (len(SURVEY), len(SURVEY)))
+            if "ground" in observed:
+                blocks = np.reshape(observed["ground"], (len(GRID), len(GRID)))
                 water = np.argwhere(np.isin(blocks, ("water", "flowing_water")))
                 if len(water):
-                    z, x = water.mean(axis=0) + SURVEY.start + 0.5
-                    self._see_pool(float(x), float(z))
-            if "StandIn" in facts:
+                    z, x = water.mean(axis=0) + GRID.start + 0.5
+                    self._set_pool(float(x), float(z))
+            if "StandIn" in observed:
                 self.ran_on = "a stand-in for the Malmo client"
 
     def _follow(self, x: float, y: float, z: float) -> None:
@@ -93,7 +95,7 @@ class Malmo(LiveBackend):
         if tick > self._tick and self.controls.moves == "keys":
             vx, vz = (x - body["x"]) / (tick - self._tick), (z - body["z"]) / (tick - self._tick)
         self._tick = tick
-        self._see_player(x, y, z, vx, vz)
+        self._set_player(x, y, z, vx, vz)
 
 
 def _finite(number: float) -> float:

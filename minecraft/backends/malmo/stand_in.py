@@ -20,22 +20,11 @@ from typing import Self
 import numpy as np
 from lxml import etree
 
-from minecraft.malmo.client import HOST, LONGEST_MESSAGE, STEP_RESULT
-from minecraft.settings import Sight, Variation
-from minecraft.world.camera import draw_look, photograph
-from minecraft.world.physics import (
-    BODY,
-    BODY_HEIGHT,
-    GROUND,
-    HALF_WIDTH,
-    OPENING,
-    TICK_SECONDS,
-    Fate,
-    Record,
-    place,
-    shift,
-    tick,
-)
+from minecraft.backends.malmo.client import HOST, LONGEST_MESSAGE, STEP_RESULT
+from minecraft.backends.sim import physics
+from minecraft.backends.sim.camera import render_rgb, sample_appearance
+from minecraft.backends.sim.physics import BODY_HEIGHT, GROUND, OPENING, Record, Status
+from minecraft.settings import ObservationSettings, Randomization
 
 GREETING = b"<MalmoEnv0.37.0/>"
 JUMPS = {"moveeast": (1, 0), "movewest": (-1, 0), "movesouth": (0, 1), "movenorth": (0, -1)}
@@ -48,21 +37,22 @@ HEIGHT, LONGEST_SIDE = 256, 1024
 """The world's height in blocks, and a picture's greatest side in pixels."""
 REACH = 16
 """Blocks are kept this far from the origin."""
+PLAIN = sample_appearance(Randomization(), np.random.default_rng(0))
 
 
 @dataclass
 class Quirks:
     """How awkward the stand-in is."""
 
-    tick_seconds: float = TICK_SECONDS
+    tick_seconds: float = physics.TICK_SECONDS
     loading_seconds: float = 0.15
     """From a mission's acceptance to its first frame."""
     busy: float = 0.2
-    """The chance that a mission is refused for now."""
+    """The probability that a mission is refused for now."""
     empty: float = 0.03
-    """The chance that a step's frame is empty."""
+    """The probability that a step's frame is empty."""
     empty_end: float = 0.5
-    """The chance that the last step has neither frame nor info."""
+    """The probability that the last step has neither frame nor info."""
 
 
 class Blocks:
@@ -88,14 +78,14 @@ class Blocks:
                 openings.append((*(low + high) / 2, y + 1, max(high - low)))
         return np.array(openings or [(0, 0, GROUND, 0)], OPENING)
 
-    def survey(self, grid: etree._Element) -> list[str]:
+    def observe_grid(self, grid: etree._Element) -> list[str]:
         """Answer a one-layer ``Grid`` in absolute coordinates: x runs fastest."""
         (x1, y, z1), (x2, _, z2) = ([int(end.get(axis)) for axis in "xyz"] for end in grid)
         return list(self.layers[y][self._span(x1, x2), self._span(z1, z2)].T.ravel())
 
     def touched(self, body: Record) -> set[str]:
         """The kinds of block that a player touches, as Malmo's ``PositionHelper`` has it."""
-        reach = HALF_WIDTH + TOUCH
+        reach = physics.HALF_WIDTH + TOUCH
         spans = [(math.floor(body[axis] - reach), math.floor(body[axis] + reach)) for axis in "xz"]
         area = tuple(self._span(*span) for span in spans)
         heights = range(math.floor(body["y"] - TOUCH), int(body["y"] + BODY_HEIGHT + TOUCH) + 1)
@@ -118,21 +108,19 @@ class Mission:
         size = int(xml.findtext(".//{*}Width")), int(xml.findtext(".//{*}Height"))
         if not all(0 < side <= LONGEST_SIDE for side in size):
             raise ValueError(f"no picture of {size} is drawn")
-        self.sight = Sight(*size)
-        self.grids = {grid.get("name"): blocks.survey(grid) for grid in xml.iter("{*}Grid")}
+        self.observation = ObservationSettings(*size)
+        self.grids = {grid.get("name"): blocks.observe_grid(grid) for grid in xml.iter("{*}Grid")}
         ending = xml.find(".//{*}RewardForMissionEnd")
-        prizes = {case.get("description"): float(case.get("reward")) for case in ending}
-        self.prizes = {
-            block.get("type"): prizes.get(block.get("description"), 0.0)
+        rewards = {case.get("description"): float(case.get("reward")) for case in ending}
+        self.rewards = {
+            block.get("type"): rewards.get(block.get("description"), 0.0)
             for block in xml.iterfind(".//{*}AgentQuitFromTouchingBlockType/{*}Block")
         }
         """The reward for each kind of block whose touch ends the mission."""
-        self.death_prize = float(ending.get("rewardForDeath", 0))
+        self.death_reward = float(ending.get("rewardForDeath", 0))
         time_limit = xml.find(".//{*}ServerQuitFromTimeUp").get("timeLimitMs")
-        self.tick_limit = int(time_limit) / 1000 / TICK_SECONDS
-        self.look = draw_look(Variation(), np.random.default_rng(0))
-        self.body = np.zeros(1, BODY)[0]
-        place(self.body)
+        self.tick_limit = int(time_limit) / 1000 / physics.TICK_SECONDS
+        self.body = physics.new_body()
         self.shown = self.body.copy()
         """The body as it was one tick ago, which is what frames and info tell of."""
         self.commands: list[str] = []
@@ -152,31 +140,31 @@ class Mission:
         while not self.done and self.ticks + 1 <= due:
             self.shown = self.body.copy()
             self.ticks += 1
-            self.ticks_dead += int(self.body["fate"] == Fate.CRASHED)
-            if self.body["fate"] == Fate.LANDED:
+            self.ticks_dead += int(self.body["status"] == Status.CRASHED)
+            if self.body["status"] == Status.LANDED:
                 self.body["y"] = self.course["top"][-1] - 1
             while self.commands:
                 self._obey(*self.commands.pop(0).partition(" ")[::2])
             self._ramp = min(self._ramp + 1, RAMP_TICKS)
             self._move += (self._wanted_move - self._move) * self._ramp / RAMP_TICKS
             self._fall(-self._strafe, self._move)
-            if touched := self.blocks.touched(self.body) & self.prizes.keys():
-                self.done, self.reward = True, self.prizes[min(touched)]
+            if touched := self.blocks.touched(self.body) & self.rewards.keys():
+                self.done, self.reward = True, self.rewards[min(touched)]
             elif self.ticks_dead >= DYING_TICKS:
-                self.done, self.reward = True, self.death_prize
+                self.done, self.reward = True, self.death_reward
             elif self.ticks >= self.tick_limit:
                 self.done = True
 
     def frame(self) -> bytes:
         """RGB, bottom row first."""
-        return photograph(self.shown, self.course, self.look, self.sight)[::-1].tobytes()
+        return render_rgb((self.shown, self.course, PLAIN), self.observation)[::-1].tobytes()
 
     def info(self) -> bytes:
         """The observations, as JSON."""
         position = {f"{axis.upper()}Pos": self.shown[axis] for axis in "xyz"}
         life = 0.0 if self.ticks_dead > 1 else 20.0  # The server tells of the damage a tick later.
-        facts = position | self.grids | {"Life": life, "TotalTime": self.ticks, "StandIn": True}
-        return json.dumps(facts).encode()
+        observed = position | self.grids | {"Life": life, "TotalTime": self.ticks, "StandIn": True}
+        return json.dumps(observed).encode()
 
     def _obey(self, verb: str, value: str) -> None:
         if verb == "strafe":
@@ -184,12 +172,12 @@ class Mission:
         elif verb == "move" and float(value) != self._wanted_move:
             self._wanted_move, self._ramp = float(value), 0
         elif verb in JUMPS:
-            shift(self.body, self.course, *map(float, JUMPS[verb]))
+            physics.move_sideways(self.body, self.course, *map(float, JUMPS[verb]))
             self._fall(0.0, 0.0)
 
     def _fall(self, push_x: float, push_z: float) -> None:
-        if self.body["fate"] == Fate.FALLING:
-            tick(self.body, self.course, push_x, push_z)
+        if self.body["status"] == Status.FALLING:
+            physics.tick(self.body, self.course, push_x, push_z)
 
 
 class StandIn(socketserver.ThreadingTCPServer):
@@ -206,7 +194,7 @@ class StandIn(socketserver.ThreadingTCPServer):
         self.blocks = Blocks()
         self.mission: Mission | None = None
         self.lock = threading.Lock()
-        self._generator = np.random.default_rng(0)
+        self._rng = np.random.default_rng(0)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
@@ -222,7 +210,7 @@ class StandIn(socketserver.ThreadingTCPServer):
         if mission:
             mission.catch_up()
         if request.startswith(b"<MissionInit"):
-            busy = (mission and not mission.done) or self._chance(self.quirks.busy)
+            busy = (mission and not mission.done) or self._happens(self.quirks.busy)
             return [struct.pack("!I", not busy and self._accept(request)), b""]
         if request.startswith(b"<Close>"):
             return [struct.pack("!I", 1)]
@@ -249,7 +237,7 @@ class StandIn(socketserver.ThreadingTCPServer):
 
     def _step(self, mission: Mission, request: str) -> list[bytes]:
         options, commands = int(request[5]), request[len("<Step0>") : -len("</Step0 >")]
-        empty = self._chance(self.quirks.empty_end if mission.done else self.quirks.empty)
+        empty = self._happens(self.quirks.empty_end if mission.done else self.quirks.empty)
         sent = not empty and not mission.done
         if sent:
             mission.commands += commands.split("\n")
@@ -258,17 +246,21 @@ class StandIn(socketserver.ThreadingTCPServer):
         result = STEP_RESULT.pack(reward, mission.done, sent)
         return [frame, result, *[info] * (options in (0, 2)), *[b""] * (options < 2)]
 
-    def _chance(self, chance: float) -> bool:
-        return bool(self._generator.random() < chance)
+    def _happens(self, probability: float) -> bool:
+        return bool(self._rng.random() < probability)
 
 
 def _load_compiled_code() -> None:
     """This takes seconds the first time, which a client would take for silence."""
-    body, course = np.zeros(1, BODY)[0], Blocks().course()
-    place(body)
-    shift(body, course, 0.0, 0.0)
-    tick(body, course, 0.0, 0.0)
-    photograph(body, course, draw_look(Variation(), np.random.default_rng(0)), Sight())
+    body, course = physics.new_body(), Blocks().course()
+    physics.move_sideways(body, course, 0.0, 0.0)
+    physics.tick(body, course, 0.0, 0.0)
+    render_rgb(
+        body,
+        course,
+        sample_appearance(Randomization(), np.random.default_rng(0)),
+        ObservationSettings(),
+    )
 
 
 class _Connection(socketserver.StreamRequestHandler):

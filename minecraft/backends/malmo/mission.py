@@ -9,10 +9,9 @@ import numpy as np
 from lxml import etree
 from lxml.builder import ElementMaker
 
-from minecraft.settings import Controls, Sight
-from minecraft.world.camera import STONE, material
-from minecraft.world.course import PLACES, corners
-from minecraft.world.physics import GROUND, START
+from minecraft.backends.sim.camera import STONE, material
+from minecraft.backends.sim.course import PLACES, corners
+from minecraft.backends.sim.physics import GROUND, START
 from shared.errors import UserError
 
 NAMESPACE = "http://ProjectMalmo.microsoft.com"
@@ -23,20 +22,26 @@ FLAT_SNOW = "3;7,2*3,80;1;"
 POOL_BED = "dirt"
 """Only a player in the pool can touch it. One who dies on the rim touches the water too."""
 FLOOR_REACH = 40
-SURVEY = range(PLACES.start - 1, PLACES.stop + 1)
+GRID = range(PLACES.start - 1, PLACES.stop + 1)
 """The ground that the game reports block by block, on each axis. Every pool lies within it."""
 TIME_LIMIT_MS = 7_000
 
 
 def write_mission(
-    course: np.ndarray, sight: Sight, controls: Controls, old_floors: Sequence[int] | None
+    course: np.ndarray,
+    observation: ObservationSettings,
+    controls: Controls,
+    old_floors: Sequence[int] | None,
 ) -> str:
     """One drop. Malmo reuses its world, so the last drop's pool and ``old_floors`` are erased.
 
     With ``None`` for them, nothing is known of the world and Malmo is told to make a new one.
     """
-    teleports = controls.moves == "teleports"
-    surveyed = {"min": SURVEY[0], "max": SURVEY[-1]}
+    size = E.Width(str(observation.width)), E.Height(str(observation.height))
+    teleports = settings.controls.moves == "teleports"
+    low, high = (_numbers(x=at, y=GROUND - 1, z=at) for at in (GRID[0], GRID[-1]))
+    grid = E.min(low), E.max(high)
+    start = _numbers(x=START[0], y=START[1], z=START[2], pitch=90, yaw=0)
     mission = E.Mission(
         E.About(E.Summary("Land in the water")),
         E.ServerSection(
@@ -56,23 +61,20 @@ def write_mission(
         ),
         E.AgentSection(
             E.Name("Diver"),
-            E.AgentStart(
-                E.Placement(_numbers(x=START[0], y=START[1], z=START[2], pitch=90, yaw=0))
-            ),
+            E.AgentStart(E.Placement(start)),
             E.AgentHandlers(
                 E.ObservationFromFullStats(),
                 E.ObservationFromGrid(
                     E.Grid(
-                        *(
-                            E(end, _numbers(x=at, y=GROUND - 1, z=at))
-                            for end, at in surveyed.items()
-                        ),
+                        *(E(end, _numbers(x=at, y=GROUND - 1, z=at)) for end, at in grid.items()),
                         name="ground",
                         absoluteCoords="true",
                     )
                 ),
                 E.VideoProducer(
-                    E.Width(str(sight.width)), E.Height(str(sight.height)), want_depth="false"
+                    E.Width(str(observation.width)),
+                    E.Height(str(observation.height)),
+                    want_depth="false",
                 ),
                 E.RewardForMissionEnd(
                     E.Reward(description="landed", reward="1"), rewardForDeath="-1"
@@ -96,7 +98,7 @@ def _drawing(course: np.ndarray, old_floors: Sequence[int]) -> list[etree._Eleme
         block = "stone" if material(level, len(course)) == STONE else "snow"
         top = int(opening["top"])
         cuboids += [_layer(whole, top, block), _layer(corners(opening), top, "air")]
-    ground = (SURVEY[0], SURVEY[0], SURVEY[-1], SURVEY[-1])
+    ground = (GRID[0], GRID[0], GRID[-1], GRID[-1])
     return [*cuboids, _layer(ground, GROUND, "snow"), _layer(corners(course[-1]), GROUND, "water")]
 
 

@@ -36,7 +36,7 @@ PUSH_X = np.array([0.0, 0.0, 0.0, 1.0, -1.0])
 PUSH_Z = np.array([0.0, 1.0, -1.0, 0.0, 0.0])
 
 
-class Fate(IntEnum):
+class Status(IntEnum):
     """How a fall stands."""
 
     FALLING = 0
@@ -45,20 +45,22 @@ class Fate(IntEnum):
 
 
 BODY = np.dtype(
-    [(name, "f8") for name in ("x", "y", "z", "vx", "vy", "vz")] + [("level", "i8"), ("fate", "i8")]
+    [
+        *((name, "f8") for name in ("x", "y", "z", "vx", "vy", "vz")),
+        ("level", "i8"),
+        ("status", "i8"),
+    ]
 )
 """The feet's position, the velocity in blocks a tick, and the index of the next opening."""
+BODY_AT_START = (*START, 0.0, 0.0, 0.0, 0, Status.FALLING.value)
 
 OPENING = np.dtype([("x", "f8"), ("z", "f8"), ("top", "f8"), ("width", "f8")])
 """A square hole, by its centre, in a floor one block thick. A course's last one is the pool."""
 
 
-@jit()
-def place(body: Record) -> None:
-    """Put a body at the start, at rest."""
-    body["x"], body["y"], body["z"] = START
-    body["vx"] = body["vy"] = body["vz"] = 0.0
-    body["level"], body["fate"] = 0, Fate.FALLING.value
+def new_body() -> Record:
+    """A body at the start, at rest."""
+    return np.array([BODY_AT_START], BODY)[0]
 
 
 @jit()
@@ -75,22 +77,22 @@ def tick(body: Record, course: np.ndarray, push_x: float, push_z: float) -> None
     body["y"] += vy
     opening = course[body["level"]]
     if body["y"] < opening["top"]:
-        if spare(body, opening) < 0:
-            body["y"], body["fate"] = opening["top"], Fate.CRASHED.value
+        if clearance(body, opening) < 0:
+            body["y"], body["status"] = opening["top"], Status.CRASHED.value
         elif body["level"] == len(course) - 1:
-            body["y"], body["fate"] = max(body["y"], opening["top"] - 1), Fate.LANDED.value
+            body["y"], body["status"] = max(body["y"], opening["top"] - 1), Status.LANDED.value
         else:
             body["level"] += 1
-    if body["fate"] == Fate.FALLING.value:
+    if body["status"] == Status.FALLING.value:
         body["vx"], body["vz"] = vx, vz
-        shift(body, course, vx, vz)
+        move_sideways(body, course, vx, vz)
         body["vx"] *= SIDE_DRAG
         body["vz"] *= SIDE_DRAG
         body["vy"] = (vy - GRAVITY) * FALL_DRAG
 
 
 @jit()
-def shift(body: Record, course: np.ndarray, dx: float, dz: float) -> None:
+def move_sideways(body: Record, course: np.ndarray, dx: float, dz: float) -> None:
     """Move sideways. Inside a gap, its walls stop the body."""
     x, z = body["x"] + dx, body["z"] + dz
     body["x"], body["z"] = x, z
@@ -104,7 +106,7 @@ def shift(body: Record, course: np.ndarray, dx: float, dz: float) -> None:
 
 
 @jit()
-def spare(body: Record, opening: Record) -> float:
+def clearance(body: Record, opening: Record) -> float:
     """The room between a body and an opening's nearest edge. Below 0, it hits the rim."""
     off_centre = max(abs(body["x"] - opening["x"]), abs(body["z"] - opening["z"]))
     return opening["width"] / 2 - HALF_WIDTH - off_centre
@@ -135,7 +137,7 @@ def glide(ticks: int) -> float:
 
 
 @jit()
-def miss(body: Record, opening: Record) -> tuple[float, float]:
+def predict_miss(body: Record, opening: Record) -> tuple[float, float]:
     """Where coasting would take a body, from an opening's centre."""
     reach = glide(ticks_between(body["y"], opening["top"]))
     return (

@@ -1,0 +1,1 @@
+"""The learning algorithm, with its networks and its replay buffer."""

@@ -1,0 +1,1 @@
+"""The games that a fall can happen in: our simulator, Project Malmo and Luanti."""

@@ -1,0 +1,92 @@
+"""What the environment needs from a game, simulated or live."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from minecraft.backends.sim.camera import to_frame
+from minecraft.backends.sim.course import levels
+from minecraft.backends.sim.physics import BODY, BODY_AT_START, OPENING, Status
+from minecraft.settings import MinecraftSettings
+from shared.errors import UserError
+
+RESTING = 0.01
+"""Feet this near to the top of a floor are standing on it."""
+
+
+class GameLost(UserError):
+    """A live game cannot be reached, has ended, or has stopped answering."""
+
+
+class Backend(ABC):
+    """A batch of falls. A learned policy gets only ``frames``; the rest serves rewards."""
+
+    ran_on: str
+    """What is being played, in words."""
+
+    def __init__(self, settings: MinecraftSettings, num_envs: int) -> None:
+        self.settings = settings
+        self.observation, self.controls = settings.observation, settings.controls
+        self.frames = np.zeros((num_envs, *self.observation.shape[1:]), np.uint8)
+        self.courses = np.zeros((num_envs, levels(settings.task)), OPENING)
+        self.bodies = np.zeros(num_envs, BODY)
+        self.bodies["status"] = Status.CRASHED
+
+    @abstractmethod
+    def reset(self, index: int, course: np.ndarray, rng: np.random.Generator) -> None:
+        """Build one fall's course, put the player at the top and take the first frame."""
+
+    @abstractmethod
+    def step(self, actions: np.ndarray) -> None:
+        """Play one action in every fall that has not ended."""
+
+    @abstractmethod
+    def render(self, index: int) -> np.ndarray:
+        """A fall's whole RGB picture."""
+
+    @abstractmethod
+    def positions(self, index: int) -> dict[str, list[float] | None]:
+        """A fall's ``pool`` and ``landing`` as ``[x, z]``, where the game itself told them."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of the game."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that a fall needs to go on after a resume. A live game cannot, and has none."""
+        return {}
+
+
+class LiveBackend(Backend):
+    """One fall in a game that runs on its own clock."""
+
+    def __init__(self, settings: MinecraftSettings) -> None:
+        super().__init__(settings, 1)
+        self._picture = np.zeros((self.observation.height, self.observation.width, 3), np.uint8)
+        self._pool: list[float] | None = None
+        self._landing: list[float] | None = None
+
+    def render(self, index: int) -> np.ndarray:
+        return self._picture
+
+    def positions(self, index: int) -> dict[str, list[float] | None]:
+        return {"pool": self._pool, "landing": self._landing}
+
+    def _begin(self, course: np.ndarray) -> None:
+        self.courses[0] = course
+        self._pool = self._landing = None
+        self.bodies[0] = BODY_AT_START
+
+    def _set_picture(self, picture: np.ndarray) -> None:
+        self._picture = np.ascontiguousarray(picture)
+        self.frames[0] = to_frame(self._picture, self.observation)
+
+    def _set_pool(self, x: float, z: float) -> None:
+        self._pool = [x, z]
+        self.courses["x"][0, -1], self.courses["z"][0, -1] = x, z
+
+    def _set_player(self, x: float, y: float, z: float, vx: float, vz: float) -> None:
+        body, tops = self.bodies[0], self.courses["top"][0]
+        body["x"], body["y"], body["z"], body["vx"], body["vz"] = x, y, z, vx, vz
+        body["level"] = (y < tops[:-1] - RESTING).sum()
+        self._landing = [x, z] if y <= tops[body["level"]] + RESTING else None
