@@ -40,7 +40,7 @@ class DropVectorEnv(VectorEnv):
         obs_type: Literal["frames", "state"] = "frames",
         desktop: bool = False,
         render_mode: str | None = None,
-        autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         """``settings`` takes the place of the task's, and the next four are laid over either.
 
@@ -136,7 +136,7 @@ class DropVectorEnv(VectorEnv):
 
     def close_extras(self, **_: Any) -> None:
         """Let go of the game."""
-        if hasattr(self, "backend"):  # Gymnasium may close one whose game never opened.
+        if hasattr(self, "backend"):  # Gymnasium 1.1 closes even one that failed to open.
             self.backend.close()
 
     def state(self) -> Tree:

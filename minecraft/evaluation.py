@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from minecraft.env import DropEnv
 from minecraft.policies import BatchPolicy, load_policy
-from minecraft.settings import MALMO_PORT, POLICIES, PlayFlags, check_port
+from minecraft.settings import POLICIES, PlayFlags
 from minecraft.view import DropViewer
 from shared.errors import UserError
 from shared.evaluator import Evaluator
@@ -16,6 +16,7 @@ from shared.results import Episode
 from shared.values import to_table
 from shared.window import Window
 
+ENV_FLAGS = ("backend", "port", "desktop", "vary")
 BATCH_SIZE = 100
 """Simulated falls that nobody watches are played this many at a time."""
 
@@ -27,25 +28,34 @@ class DropEvaluator(Evaluator[PlayFlags]):
 
     def open(self, agent: object, resources: ExitStack) -> None:
         flags = self.flags
-        _check(flags)
+        flags.check()
         task_env = load_policy("idle", flags.task, flags.model).make_env
         given = choose_policy(agent, flags.policy, POLICIES, task_env)
         self.policy = given or load_policy(flags.policy, flags.task, flags.model)
+        if given and given.run and flags.model:
+            raise UserError("the policy has a model of its own; drop model")
 
         # The simulator comes first: it tells the task, and a live game would not wait for a
         # policy's slow first call.
         with self.policy.make_env() as simulated:
-            settings = cast(DropEnv, simulated.unwrapped).settings
-            if flags.task not in (None, settings.task) or (given and given.run and flags.model):
-                raise UserError(f"the policy is loaded for {settings.task}; drop task and model")
+            env = simulated.unwrapped
+            if not isinstance(env, DropEnv) or flags.task not in (None, env.settings.task):
+                raise UserError(f"the policy plays {env}; load one for the task that you give")
             if flags.backend != "sim":
                 self.policy.reset(seed=0)
                 self.policy.act(simulated.reset(seed=0)[0])
-        self.task, self.backend = settings.task, flags.backend
-        window = Window(f"Minecraft: {self.task}", flags, settings.controls.per_second)
+        self.task, self.backend = env.settings.task, flags.backend
+        window = Window(f"Minecraft: {self.task}", flags, env.settings.controls.per_second)
         self.watched = resources.enter_context(window).watched
 
-        self.env = resources.enter_context(self.policy.make_env(**self._keywords(resources)))
+        # Only keywords that were changed are passed, since a user's make_env may take none.
+        changed = [name for name in ENV_FLAGS if vars(flags)[name] != vars(PlayFlags())[name]]
+        keywords = {name: vars(flags)[name] for name in changed}
+        if flags.stand_in:
+            from minecraft.backends.malmo.stand_in import StandIn
+
+            keywords["port"] = resources.enter_context(StandIn()).port
+        self.env = resources.enter_context(self.policy.make_env(**keywords))
         self.unwrapped = cast(DropEnv, self.env.unwrapped)
         self.ran_on = self.unwrapped.backend.ran_on
         if self.watched:
@@ -69,31 +79,3 @@ class DropEvaluator(Evaluator[PlayFlags]):
             for index, seed in enumerate(batch):
                 info = {"is_success": bool(envs.landed[index]), **envs.backend.positions(index)}
                 yield self.outcome(seed, int(envs.elapsed[index]), info)
-
-    def _keywords(self, resources: ExitStack) -> dict[str, Any]:
-        """Only those that differ from the defaults, since a user's ``make_env`` may take none."""
-        flags, port = self.flags, self.flags.port
-        if flags.stand_in:
-            from minecraft.backends.malmo.stand_in import StandIn
-
-            port = resources.enter_context(StandIn()).port
-        given = {
-            "backend": flags.backend,
-            "port": port,
-            "desktop": flags.desktop,
-            "vary": flags.vary,
-        }
-        return {name: value for name, value in given.items() if value != getattr(PlayFlags(), name)}
-
-
-def _check(flags: PlayFlags) -> None:
-    check_port(flags.port, flags.backend)
-    for flag, given, backend in (
-        ("--stand-in", flags.stand_in, "malmo"),
-        ("--desktop", flags.desktop, "luanti"),
-        ("--speed", flags.speed != 1, "sim"),
-    ):
-        if given and flags.backend != backend:
-            raise UserError(f"{flag} goes with --backend {backend}; add that or drop {flag}")
-    if flags.stand_in and flags.port != MALMO_PORT:
-        raise UserError("--stand-in picks a free port itself; drop --port")

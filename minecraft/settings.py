@@ -21,7 +21,7 @@ MALMO_PORT = 9000
 
 
 @dataclass
-class ObservationSettings:
+class Preprocessing:
     """How the game's picture becomes the agent's input."""
 
     width: Pixels = 256
@@ -120,7 +120,7 @@ class MinecraftSettings(TrainSettings):
     """The simulator, a Project Malmo client or Luanti."""
     port: Port = MALMO_PORT
     """Where the Malmo client listens on this computer."""
-    observation: ObservationSettings = field(default_factory=ObservationSettings)
+    observation: Preprocessing = field(default_factory=Preprocessing)
     controls: Controls = field(default_factory=Controls)
     vary: Randomization = field(default_factory=lambda: Randomization(1.0, 1.0, 1.0, (0, 6)))
     rewards: Rewards = field(default_factory=Rewards)
@@ -165,7 +165,8 @@ class MinecraftSettings(TrainSettings):
     def check(self) -> None:
         """Refuse a new run's settings where one would have no effect."""
         usual = preset(self)
-        check_port(self.port, self.backend)
+        if self.port != MALMO_PORT and self.backend != "malmo":
+            raise UserError("port goes with the malmo back end; choose that or drop the port")
         other_period = self.evaluate_every != usual.evaluate_every
         if other_period and not self.eval_episodes:
             raise UserError("evaluate_every needs episodes; drop it or raise eval_episodes")
@@ -195,16 +196,23 @@ class PlayFlags(PlaySettings):
     """With --backend luanti, open its window on your screen instead of a hidden one."""
     vary: Randomization = field(default_factory=Randomization)
 
+    def check(self) -> None:
+        """Refuse flags that would have no effect."""
+        for flag, given, backend in (
+            ("--stand-in", self.stand_in, "malmo"),
+            ("--port", self.port != MALMO_PORT, "malmo"),
+            ("--desktop", self.desktop, "luanti"),
+            ("--speed", self.speed != 1, "sim"),
+        ):
+            if given and self.backend != backend:
+                raise UserError(f"{flag} goes with --backend {backend}; add that or drop {flag}")
+        if self.stand_in and self.port != MALMO_PORT:
+            raise UserError("--stand-in picks a free port itself; drop --port")
+
 
 def env_id(task: Task) -> str:
     """The name under which a task is registered with Gymnasium."""
     return f"GameAgents/Minecraft{task.title()}-v0"
-
-
-def check_port(port: int, backend: BackendName) -> None:
-    """Refuse a port that nothing would use."""
-    if port != MALMO_PORT and backend != "malmo":
-        raise UserError("a port goes with --backend malmo; choose that or drop the port")
 
 
 def recipe(
@@ -216,7 +224,7 @@ def recipe(
         settings = replace(
             settings,
             preset="classic",
-            observation=ObservationSettings(crop=0, shrink=1, stack=1),
+            observation=Preprocessing(crop=0, shrink=1, stack=1),
             controls=Controls(moves="teleports"),
             vary=Randomization(),
             rewards=Rewards(landing=0, crash=0, floor=0, aim=0, distance=-1, overhead=100, key=0),
@@ -235,7 +243,7 @@ def recipe(
         )
     elif task == "needle":
         settings = replace(settings, minutes=3.0, learning_rate_steps=1_200_000)
-        settings.observation = ObservationSettings(width=512, height=512)
+        settings.observation = Preprocessing(width=512, height=512)
         settings.controls, settings.vary = Controls(ticks=2), Randomization(0.5, 0.5, 0.5)
     elif task == "dropper":
         settings = replace(settings, minutes=6.0, learning_rate_steps=1_500_000, gamma=0.93)

@@ -8,14 +8,11 @@ al. (2020), "Reinforcement learning with augmented data". ``train``, at the bott
 import copy
 import itertools
 import math
-import os
-import tempfile
 from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from gymnasium.vector import AutoresetMode
 from torch import nn
 
 from minecraft.agents.network import build_network, count_weights, weight_shapes
@@ -25,11 +22,13 @@ from minecraft.backends.sim.physics import Action
 from minecraft.env import DropVectorEnv, load_compiled_code, rollout
 from minecraft.settings import MinecraftSettings
 from shared.checkpoints import Tree, check_weights
-from shared.errors import Arguments
-from shared.frameworks import assign_adam, assign_module, choose_device, read_adam, read_module
+from shared.errors import Arguments, UserError
+from shared.frameworks import assign_adam, assign_module, configure_torch, read_adam, read_module
 from shared.runs import Run
 from shared.settings import check_memory
 from shared.training import Training, training_seed
+
+MOST_WEIGHTS = 200_000_000
 
 
 class Symmetry(NamedTuple):
@@ -71,22 +70,17 @@ class DQN:
     """
 
     def __init__(self, settings: MinecraftSettings) -> None:
-        check_memory(peak_bytes(settings), "a run with these frames, batches and buffer")
-        # torch's optimizers would leave an empty folder behind for a compiler that we do not use.
-        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", tempfile.gettempdir())
-        torch.set_num_threads(settings.workers)
+        check_size(settings)
+        self.device = configure_torch(torch, settings.device, settings.workers)
         torch.manual_seed(settings.seed)
         self.settings, self.symmetries = settings, symmetries(settings)
         self.rng = np.random.default_rng(settings.seed)
-        self.device = choose_device(settings.device, torch.cuda.is_available())
         self.q_network = build_network(settings).to(self.device)
         self.target_network = copy.deepcopy(self.q_network).requires_grad_(False)
         self.optimizer = torch.optim.Adam(self.q_network.parameters(), fused=True)
         num_envs, shape = settings.num_envs, settings.observation.shape
         self.buffer = ReplayBuffer(settings.buffer_size, num_envs, shape)
-        self.envs = DropVectorEnv(
-            num_envs, settings=settings, autoreset_mode=AutoresetMode.DISABLED
-        )
+        self.envs = DropVectorEnv(num_envs, settings=settings, autoreset_mode="Disabled")
 
     def epsilon(self, step: int) -> float:
         """The probability of a random action."""
@@ -212,12 +206,14 @@ class TrainedQ:
         return torch.cat(means).numpy()
 
 
-def peak_bytes(settings: MinecraftSettings) -> int:
-    """Roughly what training takes: nine copies of the weights, the buffer and the widest pass."""
+def check_size(settings: MinecraftSettings) -> None:
+    """Training takes some nine copies of the weights, the buffer, and the widest forward pass."""
+    if (weights := count_weights(settings)) > MOST_WEIGHTS:
+        raise UserError(f"{weights:,} weights are too many; lower hidden_size or shrink the frames")
     stack, *sides = settings.observation.shape
     widest = max(settings.batch_size, settings.num_envs, settings.eval_episodes)
     frames = settings.buffer_size + widest * (12 * stack + 20)
-    return 36 * count_weights(settings) + math.prod(sides) * frames
+    check_memory(36 * weights + math.prod(sides) * frames, "a run with these frames and batches")
 
 
 def train(settings: MinecraftSettings, argv: Arguments = None) -> Run:

@@ -8,8 +8,6 @@ from minecraft.backends.sim.physics import Action
 from minecraft.settings import MinecraftSettings
 from shared.errors import UserError
 
-MOST_PARAMETERS = 200_000_000
-
 
 class DuelingNetwork(nn.Module):
     """Wang et al. (2016). Its convolutions do not overlap, which makes them quick on a CPU."""
@@ -59,29 +57,20 @@ class NatureCNN(nn.Module):
 
 def build_network(settings: MinecraftSettings) -> nn.Module:
     """The untrained network that the settings describe."""
-    if count_weights(settings) > MOST_PARAMETERS:
-        raise UserError(
-            f"the network for these frames has over {MOST_PARAMETERS:,} weights; "
-            "raise observation.shrink or lower hidden_size"
-        )
-    return _network(settings)
-
-
-def weight_shapes(settings: MinecraftSettings) -> dict[str, torch.Size]:
-    """The shapes of that network's weights, found without the memory for them."""
-    with torch.device("meta"):
-        return {name: weights.shape for name, weights in _network(settings).named_parameters()}
-
-
-def count_weights(settings: MinecraftSettings) -> int:
-    """The size of that network."""
-    return sum(shape.numel() for shape in weight_shapes(settings).values())
-
-
-def _network(settings: MinecraftSettings) -> nn.Module:
     settings.observation.check()
     kind = NatureCNN if settings.network == "classic" else DuelingNetwork
     stack, rows, columns = settings.observation.shape
     if min(rows, columns) < kind.LEAST_SIDE:
         raise UserError(f"{columns}x{rows} frames are too small; give {kind.LEAST_SIDE} a side")
     return kind(stack, rows, columns, settings.hidden_size)
+
+
+def weight_shapes(settings: MinecraftSettings) -> dict[str, torch.Size]:
+    """The shapes of that network's weights, found without the memory for them."""
+    with torch.device("meta"):
+        return {name: each.shape for name, each in build_network(settings).named_parameters()}
+
+
+def count_weights(settings: MinecraftSettings) -> int:
+    """The size of that network."""
+    return sum(shape.numel() for shape in weight_shapes(settings).values())

@@ -63,30 +63,27 @@ class LiveBackend(Backend):
     def __init__(self, settings: MinecraftSettings) -> None:
         super().__init__(settings, 1)
         self._picture = np.zeros((self.observation.height, self.observation.width, 3), np.uint8)
-        self._pool: list[float] | None = None
-        self._landing: list[float] | None = None
+        self._positions: dict[str, list[float] | None] = {}
 
     def render(self, index: int) -> np.ndarray:
         return self._picture
 
     def positions(self, index: int) -> dict[str, list[float] | None]:
-        return {"pool": self._pool, "landing": self._landing}
+        return {"pool": None, "landing": None} | self._positions
 
     def _begin(self, course: np.ndarray) -> None:
-        self.courses[0] = course
-        self._pool = self._landing = None
-        self.bodies[0] = BODY_AT_START
+        self.courses[0], self.bodies[0], self._positions = course, BODY_AT_START, {}
 
     def _set_picture(self, picture: np.ndarray) -> None:
         self._picture = np.ascontiguousarray(picture)
         self.frames[0] = to_frame(self._picture, self.observation)
 
     def _set_pool(self, x: float, z: float) -> None:
-        self._pool = [x, z]
+        self._positions["pool"] = [x, z]
         self.courses["x"][0, -1], self.courses["z"][0, -1] = x, z
 
     def _set_player(self, x: float, y: float, z: float, vx: float, vz: float) -> None:
         body, tops = self.bodies[0], self.courses["top"][0]
         body["x"], body["y"], body["z"], body["vx"], body["vz"] = x, y, z, vx, vz
         body["level"] = (y < tops[:-1] - RESTING).sum()
-        self._landing = [x, z] if y <= tops[body["level"]] + RESTING else None
+        self._positions["landing"] = [x, z] if y <= tops[body["level"]] + RESTING else None

@@ -17,7 +17,7 @@ from minecraft.dqn.mirrors import mirrors
 from minecraft.dqn.network import build_network
 from minecraft.dqn.replay import Batch, Replay
 from minecraft.env import Drops
-from minecraft.settings import ObservationSettings, Randomization, recipe
+from minecraft.settings import Preprocessing, Randomization, recipe
 from minecraft.backends.sim.course import pool_course
 from minecraft.backends.sim.physics import PUSH_X, PUSH_Z, Action
 from minecraft.backends.sim.simulator import Simulator
@@ -84,7 +84,7 @@ def test_targets_by_hand():
 
 
 def test_learns_to_step_towards_a_dark_spot():
-    settings = replace(recipe(), observation=ObservationSettings(crop=16, stack=1))
+    settings = replace(recipe(), observation=Preprocessing(crop=16, stack=1))
     agent, rng = Agent(settings), np.random.default_rng(0)
     frames = np.full((5, 2, 8, 8), 200, np.uint8)
     for action in Action:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from minecraft.env import Drops, simulate
 from minecraft.policies import Baseline, chooser
-from minecraft.settings import Controls, ObservationSettings, Randomization, recipe
+from minecraft.settings import Controls, Preprocessing, Randomization, recipe
 from minecraft.backends.sim.camera import to_frame
 from minecraft.backends.sim.course import PLACES, corners, sample_course, pool_course
 from minecraft.backends.sim.physics import BODY, HEIGHTS, OPENING, Action, Status, predict_miss, reset_body, tick
@@ -128,7 +128,7 @@ def test_the_camera_has_z_up_and_x_left(x, z, row, column):
     assert water.mean(axis=0) == pytest.approx((row, column), abs=0.5)
 
 
-@pytest.mark.parametrize("observation", [ObservationSettings(), ObservationSettings(160, 120, crop=0, shrink=4)])
+@pytest.mark.parametrize("observation", [Preprocessing(), Preprocessing(160, 120, crop=0, shrink=4)])
 def test_the_simulators_frames_are_what_a_live_picture_would_give(observation):
     drops = started(plain("dropper", observation=observation), seed=3)
     while not drops.over[0]:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from minecraft.backends.base import GameLost, LiveBackend
-from minecraft.backends.luanti.process import BLOCKS, SILENT_SECONDS, SKY, LuantiProcess
+from minecraft.backends.luanti import process
+from minecraft.backends.luanti.process import BLOCKS, SILENT_SECONDS, SKY
 from minecraft.backends.sim.camera import material
 from minecraft.backends.sim.course import corners
 from minecraft.backends.sim.physics import TICK_SECONDS, Action, Status
@@ -34,7 +35,7 @@ class Luanti(LiveBackend):
         if settings.controls.moves != "keys":
             raise UserError("Luanti is played by its keys, not by teleports; use --backend sim")
         super().__init__(settings)
-        self.game = LuantiProcess(self.observation, desktop, fps)
+        self.game = process.LuantiProcess(self.observation, desktop, fps)
         self._drop = 0
         self._started = self._due = self._heard = self._steady_since = 0.0
 
@@ -45,7 +46,7 @@ class Luanti(LiveBackend):
         self.game.hold(None)
         self.game.order(order)
         self._steady_since = time.monotonic()
-        timeout = self.game.START_SECONDS if self._drop == 1 else REBUILD_SECONDS
+        timeout = process.START_SECONDS if self._drop == 1 else REBUILD_SECONDS
         self.game.wait(self._shows_course, timeout, "show the course")
         self._begin(course)
         self.game.order(order | {"go": True})

@@ -21,78 +21,35 @@ from PIL import Image
 from minecraft.backends.base import GameLost
 from minecraft.backends.luanti.programs import find_luanti, what_is_missing
 from minecraft.backends.sim.camera import COLOURS, GRAINS, SNOW, STONE, TEXELS, WATER, intrinsics
-from minecraft.settings import ObservationSettings
+from minecraft.settings import Preprocessing
 from shared.display import find_program, has_display
 from shared.errors import UserError
 from shared.files import write_text
 
 HOST = "127.0.0.1"
 GAME = Path(__file__).with_name("game")
+CONFIG = Path(__file__).with_name("luanti.conf").read_text()
 BLOCKS = {SNOW: "snow", STONE: "stone", WATER: "water"}
 SKY = (200, 220, 255)
 MARGIN = 10
 """Rows above and below the picture. They hold the mod's lamp, and allow for ``TILT``."""
 TILT = math.radians(0.5)
 """Luanti's camera stops this far short of straight down."""
-SILENT_SECONDS = 6.0
+START_SECONDS, SILENT_SECONDS = 90.0, 6.0
 PR_SET_PDEATHSIG = 1
-
-OFFLINE = {
-    "bind_address": HOST,
-    "enable_ipv6": False,
-    "ipv6_server": False,
-    "max_users": 1,
-    "server_announce": False,
-    "serverlist_url": "",
-    "contentdb_url": "",
-    "update_information_url": "",
-    "update_last_checked": "disabled",
-    "enable_remote_media_server": False,
-}
-WORLD = {
-    "mg_name": "singlenode",
-    "static_spawnpoint": "0,191.5,0",
-    "enable_damage": False,
-    "time_speed": 0,
-    "dedicated_server_step": 0.02,
-    "server_unload_unused_data_timeout": 1_000_000,
-    "client_unload_unused_data_timeout": 1_000_000,
-    "max_block_send_distance": 2,
-    "max_block_generate_distance": 1,
-}
-GRAPHICS = {
-    "viewing_range": 300,
-    "enable_fog": False,
-    "enable_clouds": False,
-    "enable_sound": False,
-    "smooth_lighting": False,
-    "enable_shaders": False,
-    "enable_minimap": False,
-    "view_bobbing_amount": 0,
-    "fall_bobbing_amount": 0,
-    "mouse_sensitivity": 0.001,
-    "screen_dpi": 96,
-    "show_debug": False,
-}
 
 
 class LuantiProcess:
     """Starts Luanti in a world of its own, which touches none of the user's files."""
 
-    START_SECONDS = 90.0
-
-    def __init__(
-        self, observation: ObservationSettings, desktop: bool = False, fps: int = 40
-    ) -> None:
+    def __init__(self, observation: Preprocessing, desktop: bool = False, fps: int = 40) -> None:
         """The window opens on a hidden screen, unless ``desktop`` is set or Xvfb is missing."""
         if problem := what_is_missing():
             raise UserError(problem)
         if desktop and not has_display():
             raise UserError("there is no display for Luanti's window; drop --desktop")
-        self.observation, self.size = (
-            observation,
-            (observation.width, observation.height + 2 * MARGIN),
-        )
+        self.observation = observation
+        self.size = observation.width, observation.height + 2 * MARGIN
         self._key: str | None = None
         self._window = self._partial = ""
         with ExitStack() as self._cleanup:
@@ -192,12 +149,9 @@ class LuantiProcess:
         # Luanti widens the field of view in a window that is narrower than 16:10.
         width, height = self.size
         fov = 2 * math.degrees(math.atan(height / 2 / intrinsics(self.observation)[0]))
-        options = OFFLINE | WORLD | GRAPHICS
-        options |= {"screen_w": width, "screen_h": height, "fps_max": fps, "fps_max_unfocused": fps}
-        options["drop_fov"] = fov / min(max(math.sqrt(1.6 * height / width), 1), 1.4)
-        options["drop_sky"] = f"#{bytes(SKY).hex()}"
-        config = self.folder / "luanti.conf"
-        config.write_text("".join(f"{name} = {value}\n".lower() for name, value in options.items()))
+        fov /= min(max(math.sqrt(1.6 * height / width), 1), 1.4)
+        config, sky = self.folder / "luanti.conf", bytes(SKY).hex()
+        config.write_text(CONFIG.format(width=width, height=height, fps=fps, fov=fov, sky=sky))
 
         with socket.socket(type=socket.SOCK_DGRAM) as probe:
             probe.bind((HOST, 0))
@@ -216,7 +170,7 @@ class LuantiProcess:
             time.sleep(0.1)
             return self._window
 
-        self.wait(found, self.START_SECONDS, "open its window")
+        self.wait(found, START_SECONDS, "open its window")
         self._screen = self._cleanup.enter_context(mss.MSS(display=self._environment["DISPLAY"]))
         self.focus()
 

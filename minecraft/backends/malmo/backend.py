@@ -75,9 +75,9 @@ class Malmo(LiveBackend):
         with self.client.translate_errors():
             observed = json.loads(info or "{}")
             if "YPos" in observed and not self._crashed:
-                x, y, z, life = (
-                    _finite(observed[name]) for name in ("XPos", "YPos", "ZPos", "Life")
-                )
+                x, y, z, life = stats = [observed[key] for key in ("XPos", "YPos", "ZPos", "Life")]
+                if not all(map(math.isfinite, stats)):
+                    raise ValueError(f"{stats} are not all finite")
                 self._follow(x, y, z)
                 self._crashed = life <= 0 or y in self.courses["top"]
             if "ground" in observed:
@@ -96,9 +96,3 @@ class Malmo(LiveBackend):
             vx, vz = (x - body["x"]) / (tick - self._tick), (z - body["z"]) / (tick - self._tick)
         self._tick = tick
         self._set_player(x, y, z, vx, vz)
-
-
-def _finite(number: float) -> float:
-    if not math.isfinite(number):
-        raise ValueError(f"{number} is not finite")
-    return number

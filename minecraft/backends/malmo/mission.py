@@ -2,113 +2,59 @@
 
 import functools
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from lxml import etree
-from lxml.builder import ElementMaker
 
 from minecraft.backends.sim.camera import STONE, material
 from minecraft.backends.sim.course import PLACES, corners
 from minecraft.backends.sim.physics import GROUND, START
+from minecraft.settings import MinecraftSettings
 from shared.errors import UserError
 
-NAMESPACE = "http://ProjectMalmo.microsoft.com"
-E = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
-
-FLAT_SNOW = "3;7,2*3,80;1;"
-"""Bedrock, two layers of dirt and one of snow, whose surface is y = 4."""
+TEMPLATE = Path(__file__).with_name("mission.xml").read_text()
 POOL_BED = "dirt"
 """Only a player in the pool can touch it. One who dies on the rim touches the water too."""
-FLOOR_REACH = 40
+FLOOR = (-40, -40, 40, 40)
 GRID = range(PLACES.start - 1, PLACES.stop + 1)
 """The ground that the game reports block by block, on each axis. Every pool lies within it."""
-TIME_LIMIT_MS = 7_000
+COMMANDS = {"keys": "<ContinuousMovementCommands/>", "teleports": "<DiscreteMovementCommands/>"}
 
 
 def write_mission(
-    course: np.ndarray,
-    observation: ObservationSettings,
-    controls: Controls,
-    old_floors: Sequence[int] | None,
+    course: np.ndarray, settings: MinecraftSettings, old_floors: list[int] | None
 ) -> str:
     """One drop. Malmo reuses its world, so the last drop's pool and ``old_floors`` are erased.
 
     With ``None`` for them, nothing is known of the world and Malmo is told to make a new one.
     """
-    size = E.Width(str(observation.width)), E.Height(str(observation.height))
-    teleports = settings.controls.moves == "teleports"
-    low, high = (_numbers(x=at, y=GROUND - 1, z=at) for at in (GRID[0], GRID[-1]))
-    grid = E.min(low), E.max(high)
-    start = _numbers(x=START[0], y=START[1], z=START[2], pitch=90, yaw=0)
-    mission = E.Mission(
-        E.About(E.Summary("Land in the water")),
-        E.ServerSection(
-            E.ServerInitialConditions(
-                E.Time(E.StartTime("6000"), E.AllowPassageOfTime("false")),
-                E.Weather("clear"),
-                E.AllowSpawning("false"),
-            ),
-            E.ServerHandlers(
-                E.FlatWorldGenerator(
-                    generatorString=FLAT_SNOW, forceReset=str(old_floors is None).lower()
-                ),
-                E.DrawingDecorator(*_drawing(course, old_floors or ())),
-                E.ServerQuitFromTimeUp(timeLimitMs=str(TIME_LIMIT_MS), description="time_up"),
-                E.ServerQuitWhenAnyAgentFinishes(),
-            ),
-        ),
-        E.AgentSection(
-            E.Name("Diver"),
-            E.AgentStart(E.Placement(start)),
-            E.AgentHandlers(
-                E.ObservationFromFullStats(),
-                E.ObservationFromGrid(
-                    E.Grid(
-                        *(E(end, _numbers(x=at, y=GROUND - 1, z=at)) for end, at in grid.items()),
-                        name="ground",
-                        absoluteCoords="true",
-                    )
-                ),
-                E.VideoProducer(
-                    E.Width(str(observation.width)),
-                    E.Height(str(observation.height)),
-                    want_depth="false",
-                ),
-                E.RewardForMissionEnd(
-                    E.Reward(description="landed", reward="1"), rewardForDeath="-1"
-                ),
-                E.DiscreteMovementCommands() if teleports else E.ContinuousMovementCommands(),
-                *([E.ChatCommands()] if len(course) > 1 else []),
-                E.AgentQuitFromTouchingBlockType(E.Block(type=POOL_BED, description="landed")),
-            ),
-            mode="Survival",
-        ),
+    cuboids = [_layer(FLOOR, top, "air") for top in old_floors or ()]
+    for level, opening in enumerate(course[:-1]):
+        block = "stone" if material(level, len(course)) == STONE else "snow"
+        top = int(opening["top"])
+        cuboids += [_layer(FLOOR, top, block), _layer(corners(opening), top, "air")]
+    cuboids.append(_layer((GRID[0], GRID[0], GRID[-1], GRID[-1]), GROUND, "snow"))
+    cuboids.append(_layer(corners(course[-1]), GROUND, "water"))
+    text = TEMPLATE.format(
+        new_world=str(old_floors is None).lower(),
+        cuboids="".join(cuboids),
+        start=START,
+        low=GRID[0],
+        high=GRID[-1],
+        picture=settings.observation,
+        commands=COMMANDS[settings.controls.moves] + "<ChatCommands/>" * (len(course) > 1),
+        pool_bed=POOL_BED,
     )
+    mission = etree.fromstring(text, etree.XMLParser(remove_blank_text=True, remove_comments=True))
     if folder := os.environ.get("MALMO_XSD_PATH"):
         check_mission(mission, Path(folder))
     return str(etree.tostring(mission, encoding="unicode", pretty_print=True))
 
 
-def _drawing(course: np.ndarray, old_floors: Sequence[int]) -> list[etree._Element]:
-    whole = (-FLOOR_REACH, -FLOOR_REACH, FLOOR_REACH, FLOOR_REACH)
-    cuboids = [_layer(whole, top, "air") for top in old_floors]
-    for level, opening in enumerate(course[:-1]):
-        block = "stone" if material(level, len(course)) == STONE else "snow"
-        top = int(opening["top"])
-        cuboids += [_layer(whole, top, block), _layer(corners(opening), top, "air")]
-    ground = (GRID[0], GRID[0], GRID[-1], GRID[-1])
-    return [*cuboids, _layer(ground, GROUND, "snow"), _layer(corners(course[-1]), GROUND, "water")]
-
-
-def _layer(area: tuple[int, int, int, int], top: int, block: str) -> etree._Element:
-    x1, z1, x2, z2 = area
-    return E.DrawCuboid(_numbers(x1=x1, y1=top - 1, z1=z1, x2=x2, y2=top - 1, z2=z2), type=block)
-
-
-def _numbers(**attributes: float) -> dict[str, str]:
-    return {name: str(number) for name, number in attributes.items()}
+def _layer(area: tuple[int, int, int, int], top: int, block: str) -> str:
+    (x1, z1, x2, z2), y = area, top - 1
+    return f'<DrawCuboid x1="{x1}" y1="{y}" z1="{z1}" x2="{x2}" y2="{y}" z2="{z2}" type="{block}"/>'
 
 
 def check_mission(mission: etree._Element, folder: Path) -> None:

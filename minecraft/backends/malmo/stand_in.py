@@ -24,7 +24,7 @@ from minecraft.backends.malmo.client import HOST, LONGEST_MESSAGE, STEP_RESULT
 from minecraft.backends.sim import physics
 from minecraft.backends.sim.camera import render_rgb, sample_appearance
 from minecraft.backends.sim.physics import BODY_HEIGHT, GROUND, OPENING, Record, Status
-from minecraft.settings import ObservationSettings, Randomization
+from minecraft.settings import Preprocessing, Randomization
 
 GREETING = b"<MalmoEnv0.37.0/>"
 JUMPS = {"moveeast": (1, 0), "movewest": (-1, 0), "movesouth": (0, 1), "movenorth": (0, -1)}
@@ -108,7 +108,7 @@ class Mission:
         size = int(xml.findtext(".//{*}Width")), int(xml.findtext(".//{*}Height"))
         if not all(0 < side <= LONGEST_SIDE for side in size):
             raise ValueError(f"no picture of {size} is drawn")
-        self.observation = ObservationSettings(*size)
+        self.observation = Preprocessing(*size)
         self.grids = {grid.get("name"): blocks.observe_grid(grid) for grid in xml.iter("{*}Grid")}
         ending = xml.find(".//{*}RewardForMissionEnd")
         rewards = {case.get("description"): float(case.get("reward")) for case in ending}
@@ -255,12 +255,7 @@ def _load_compiled_code() -> None:
     body, course = physics.new_body(), Blocks().course()
     physics.move_sideways(body, course, 0.0, 0.0)
     physics.tick(body, course, 0.0, 0.0)
-    render_rgb(
-        body,
-        course,
-        sample_appearance(Randomization(), np.random.default_rng(0)),
-        ObservationSettings(),
-    )
+    render_rgb((body, course, PLAIN), Preprocessing())
 
 
 class _Connection(socketserver.StreamRequestHandler):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from minecraft.backends.sim.physics import EYE_HEIGHT, GROUND, START, Record
-from minecraft.settings import ObservationSettings, Randomization
+from minecraft.settings import Preprocessing, Randomization
 from shared.jit import jit
 
 Scene = tuple[Record, np.ndarray, Record]
@@ -68,7 +68,7 @@ def material(level: int, levels: int) -> int:
     return STONE if (levels - level) % 2 == 0 else SNOW
 
 
-def intrinsics(observation: ObservationSettings, whole: bool = False) -> Intrinsics:
+def intrinsics(observation: Preprocessing, whole: bool = False) -> Intrinsics:
     """Those of the part of the picture that the agent gets, or of the whole."""
     top, left = (0, 0) if whole else observation.window[:2]
     focal = observation.height / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
@@ -137,20 +137,14 @@ def shrink(canvas: np.ndarray, frame: np.ndarray) -> None:
                 one, two = upper[column], lower[column]
                 frame[row, column] = ((one & 255) + (one >> 8) + (two & 255) + (two >> 8) + 2) >> 2
         return
-    sums = np.empty(canvas.shape[1], np.uint32)
-    for row in range(len(frame)):
-        sums[:] = 0
-        for line in canvas[row * side : (row + 1) * side]:
-            for column in range(len(sums)):
-                sums[column] += line[column]
-        for column in range(frame.shape[1]):
-            total = 0
-            for offset in range(side):
-                total += sums[np.uint32(column * side + offset)]
-            frame[row, column] = total * (1 / side**2) + 0.5
+    for row, column in np.ndindex(frame.shape):
+        total = 0
+        for down, across in np.ndindex(side, side):
+            total += canvas[row * side + down, column * side + across]
+        frame[row, column] = total * (1 / side**2) + 0.5
 
 
-def render_rgb(scene: Scene, observation: ObservationSettings) -> np.ndarray:
+def render_rgb(scene: Scene, observation: Preprocessing) -> np.ndarray:
     """The whole picture, in colour."""
     channels = np.empty((3, observation.height, observation.width), np.uint8)
     for canvas, mix in zip(channels, np.eye(3, dtype=np.float32), strict=True):
@@ -158,7 +152,7 @@ def render_rgb(scene: Scene, observation: ObservationSettings) -> np.ndarray:
     return np.dstack(tuple(channels))
 
 
-def to_frame(picture: np.ndarray, observation: ObservationSettings) -> np.ndarray:
+def to_frame(picture: np.ndarray, observation: Preprocessing) -> np.ndarray:
     """What the agent sees of a game's RGB picture."""
     top, left, rows, columns = observation.window
     grey = picture[top : top + rows, left : left + columns] @ LUMA
