@@ -13,7 +13,7 @@ from shared.errors import UserError, say
 from shared.files import MEGABYTE, data_folder
 
 LABEL = "Scripted: from power-on to the bedroom"
-LIMIT_SECONDS = 300
+LIMIT_SECONDS, ATTACHED_SECONDS = 300, 5
 NEW_NAME, FIRST_NAME = (2, 1), (4, 1)
 """Where the cursor stands in the list of names."""
 
@@ -52,7 +52,7 @@ def _at_start(frame: Frame) -> bool:
 def begin_in_bedroom(console: Console) -> None:
     """Put the player on the starting tile. An attached game must be in the bedroom already."""
     if console.attached:
-        position = console.watch(standing_position, round(5 * FRAME_RATE))
+        position = console.watch(standing_position, round(ATTACHED_SECONDS * FRAME_RATE))
         if position is None or position.map != Map.BEDROOM or position.tile == STAIRS:
             raise UserError(
                 f"the game in {console.name} does not show the player standing in the bedroom; "

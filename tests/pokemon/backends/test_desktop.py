@@ -20,6 +20,20 @@ from shared.errors import UserError
 
 PLAY = ["-m", "pokemon.play", "--backend", "desktop"]
 WANDER = [*PLAY, "--emulator", "vba", "--headless", "--loop"]
+IMPORTS = """
+import os, subprocess, sys
+import shared.window
+from pokemon import play
+from pokemon.backends.desktop import console as desktop_console, window
+from pokemon.backends.gameboy import power_on
+from pokemon.backends.launch import open_console
+from pokemon.settings import ConsoleSettings
+from shared.errors import program
+
+def desktop(flags):
+    return play.main(["--backend", "desktop", *flags.split()])
+"""
+"""pyautogui keeps the first display that it meets, so each test has one process for its runs."""
 needs = pytest.mark.needs
 
 
@@ -79,18 +93,22 @@ def reached_the_stairs(path):
     ],
 )
 def test_each_emulator_by_memory_then_by_its_picture(display, python, tmp_path, emulator):
-    scratch, result = tmp_path / "dossier à moi", tmp_path / "result.json"
+    scratch = tmp_path / "dossier à moi"
     scratch.mkdir()
     folders = {"TMPDIR": str(scratch), "GAME_AGENTS_HOME": str(tmp_path / "données ici")}
     # The second run has the live view too, which would be reported if it covered the emulator.
-    for flags, scripted in ((["--headless"], True), (["--read", "screen"], False)):
-        done = python(
-            *PLAY, "--emulator", emulator, *flags, "--json", result, env=os.environ | folders
-        )
-        assert done.returncode == 0, done.stderr
-        assert reached_the_stairs(result)
-        assert ("Scripted" in done.stdout) == scripted
-        assert not list(scratch.glob("pokemon-*"))
+    script = f"""
+shared.window.RESULT_SECONDS = 0
+assert not desktop("--emulator {emulator} --headless --json memory.json")
+print("Again")
+assert not desktop("--emulator {emulator} --read screen --json screen.json")
+"""
+    done = python("-c", IMPORTS + script, env=os.environ | folders)
+    assert done.returncode == 0, done.stderr
+    assert reached_the_stairs(tmp_path / "memory.json")
+    assert reached_the_stairs(tmp_path / "screen.json")
+    assert ["Scripted" in run for run in done.stdout.split("Again")] == [True, False]
+    assert not list(scratch.glob("pokemon-*"))
 
 
 @needs("mgba")
@@ -99,18 +117,21 @@ def test_attaching_leaves_the_user_s_files_and_emulator_alone(display, python, t
     folder.mkdir()
     rom = shutil.copyfile(PRACTICE, folder / "Pokémon Rouge.gb")
     rom.with_suffix(".ss9").write_bytes(b"precious")
-    script = (
-        "from pokemon.backends.launch import *; from pokemon.backends.gameboy.power_on import play_opening\n"
-        "with open_console(ConsoleSettings(backend='desktop', attach=True)) as c: play_opening(c)"
-    )
+    script = """
+patience, power_on.ATTACHED_SECONDS = power_on.ATTACHED_SECONDS, 0
+assert desktop("--attach --headless") == 2
+power_on.ATTACHED_SECONDS = patience
+with open_console(ConsoleSettings(backend="desktop", attach=True)) as console:
+    power_on.play_opening(console)
+assert not desktop("--attach --headless --json result.json")
+"""
     environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "SDL_AUDIODRIVER": "dummy"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": environment}
     with running(find_program("mgba"), "-2", rom, **quiet) as emulator:
         xdotool("search", "--sync", "--onlyvisible", "--name", "^mGBA")
-        assert "standing in the bedroom" in python(*PLAY, "--attach", "--headless").stderr
-        assert python("-c", script).returncode == 0
-        done = python(*PLAY, "--attach", "--headless", "--json", result)
+        done = python("-c", IMPORTS + script)
         assert done.returncode == 0, done.stderr
+        assert "standing in the bedroom" in done.stderr
         assert reached_the_stairs(result)
         assert emulator.poll() is None
     assert [path.name for path in folder.glob("*.ss?")] == ["Pokémon Rouge.ss9"]
@@ -120,15 +141,14 @@ def test_attaching_leaves_the_user_s_files_and_emulator_alone(display, python, t
 @needs("xdotool")
 def test_a_held_esc_stops_us_and_leaves_the_user_s_pyboy_open(display, tmp_path):
     rom = shutil.copyfile(PRACTICE, tmp_path / "red.gb")
-    script = (
-        "from pokemon.backends.launch import *\n"
-        "with open_console(ConsoleSettings(backend='desktop', attach=True)) as console:\n"
-        "    console.watch(lambda _: None, 10_000)"
-    )
+    script = """
+with open_console(ConsoleSettings(backend="desktop", attach=True)) as console:
+    console.watch(lambda _: None, 10_000)
+"""
     quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"SDL_AUDIODRIVER": "dummy"}}
     with running(sys.executable, "-m", "pyboy", rom, **quiet) as emulator:
         xdotool("search", "--sync", "--onlyvisible", "--pid", str(emulator.pid))
-        with playing("-c", script) as process:
+        with playing("-c", IMPORTS + script) as process:
             xdotool("keydown", "Escape")
             assert "Esc was pressed" in process.stdout.readline()
             xdotool("sleep", "1.5", "keyup", "Escape")
@@ -143,14 +163,14 @@ def test_a_held_esc_stops_us_and_leaves_the_user_s_pyboy_open(display, tmp_path)
 def test_vba_in_super_game_boy_mode(display, python, tmp_path):
     settings = "disableStatus=1\\nshowSpeed=1\\nemulatorType=0\\n"
     (tmp_path / "my.toml").write_text(f'vba.own_files = {{"VisualBoyAdvance.cfg" = "{settings}"}}')
-    script = (
-        "import gzip; from pathlib import Path; from pokemon.backends.launch import *\n"
-        "flags = ConsoleSettings(backend='desktop', emulator='vba', config=Path('my.toml'))\n"
-        "with open_console(flags) as console:\n"
-        "    state, memory = console.slot.save()\n"
-        "print(hex(gzip.decompress(state).index(memory.ram)))"
-    )
-    done = python("-c", script)
+    script = """
+import gzip, pathlib
+flags = ConsoleSettings(backend="desktop", emulator="vba", config=pathlib.Path("my.toml"))
+with open_console(flags) as console:
+    state, memory = console.slot.save()
+print(hex(gzip.decompress(state).index(memory.ram)))
+"""
+    done = python("-c", IMPORTS + script)
     assert done.stdout.split()[-1:] == ["0xbcba"], done.stderr
 
 
@@ -182,7 +202,13 @@ while True:
 
 @needs("VisualBoyAdvance")
 def test_a_lost_focus_stops_the_typing(display):
-    with playing(*WANDER) as process, running(sys.executable, "-c", INTRUDER) as intruder:
+    script = """
+from pokemon.backends.desktop import session
+session.say = lambda line: (print(line, flush=True), setattr(window, "FOCUS_SECONDS", 0.5))
+sys.exit(desktop("--emulator vba --headless --loop"))
+"""
+    intrusion = running(sys.executable, "-c", INTRUDER)
+    with playing("-c", IMPORTS + script) as process, intrusion as intruder:
         assert "lost the focus" in complaint(process)
         intruder.kill()
         # The chord that was going down at the very moment of the change may have gone astray.
@@ -193,9 +219,7 @@ def test_a_lost_focus_stops_the_typing(display):
 @needs("VisualBoyAdvance")
 def test_a_covered_window(display):
     script = f"""
-import subprocess, sys
-from pokemon.backends.launch import *
-from shared.errors import program
+desktop_console.HIDDEN_SECONDS = 0.2
 def main(_):
     with open_console(ConsoleSettings(backend="desktop", emulator="vba", read="screen")) as console:
         cover = subprocess.Popen([sys.executable, "-c", {INTRUDER!r}], stderr=subprocess.DEVNULL)
@@ -203,7 +227,7 @@ def main(_):
         finally: cover.kill()
 sys.exit(program(main)())
 """
-    with playing("-c", script) as process:
+    with playing("-c", IMPORTS + script) as process:
         assert '"Notes" covers the VBA window; move it aside' in complaint(process)
 
 
@@ -214,23 +238,23 @@ def test_a_closed_window(display):
         assert "was closed" in complaint(process)
 
 
-@pytest.mark.parametrize(
-    ("config", "flags", "cause"),
-    [
-        ('[vba]\nprograms = ["absent"]', [], "apt install visualboyadvance"),
-        ('[vba]\nprograms = ["false"]', [], "opened no window"),
-        ("", ["--attach"], "no window of VBA is open"),
-        pytest.param(
-            '[vba.keys]\na = "Zed"', [], '"Zed" is no key', marks=needs("VisualBoyAdvance")
-        ),
-    ],
-)
-def test_mistakes_on_a_desktop(display, tmp_path, config, flags, cause):
-    (tmp_path / "my.toml").write_text(config)
-    with running(
-        sys.executable, *PLAY, "--emulator", "vba", "--config", tmp_path / "my.toml", *flags
-    ) as process:
-        assert cause in complaint(process)
+@needs("VisualBoyAdvance")
+def test_mistakes_on_a_desktop(display, python, tmp_path):
+    mistakes = [
+        ('programs = ["absent"]', "", "apt install visualboyadvance"),
+        ('programs = ["false"]', "", "opened no window"),
+        ("", "--attach", "no window of VBA is open"),
+        ('keys.a = "Zed"', "", '"Zed" is no key'),
+    ]
+    script = IMPORTS
+    for number, (config, flags, _) in enumerate(mistakes):
+        (tmp_path / f"{number}.toml").write_text(f"[vba]\n{config}")
+        flags = f"--emulator vba --headless --config {number}.toml {flags}"
+        script += f"assert desktop({flags!r}) == 2\n"
+    done = python("-c", script)
+    assert done.returncode == 0, done.stderr
+    for line, (*_, cause) in zip(done.stderr.splitlines(), mistakes, strict=True):
+        assert cause in line
 
 
 def test_no_display_and_wayland(refusal, monkeypatch):

@@ -2,9 +2,11 @@
 
 import json
 
+import gymnasium
 import numpy as np
 import pytest
 
+import pokemon
 from pokemon import battle, play
 from pokemon.backends.gameboy import addresses, menus
 from pokemon.backends.gameboy.console import Button
@@ -64,12 +66,25 @@ def test_the_journey_reaches_the_end_of_the_battle(tmp_path, read):
     assert result["win_rate"] == (episode["outcome"] == "win")
 
 
-def test_the_shipped_model_fights_and_a_seed_repeats(tmp_path):
-    first, second = played(tmp_path, *BATTLE, "--episodes", 2)["episodes"]
-    (again,) = played(tmp_path, *BATTLE, "--seed", second["seed"])["episodes"]
-    assert first["finished"]
-    assert again == second
-    assert first["messages"] != second["messages"]
+def test_the_shipped_model_fights_and_a_seed_repeats():
+    policy = pokemon.load("battle-6v6-ppo")
+    first, second = pokemon.evaluate(policy, backend="pyboy", episodes=2).episodes
+    assert pokemon.evaluate(policy, backend="pyboy", seed=second.seed).episodes == [second]
+    assert first.details["finished"]
+    assert first.details["messages"] != second.details["messages"]
+
+
+def test_a_user_s_agent_fights_on_the_simulator_s_observation():
+    space = gymnasium.make("GameAgents/PokemonBattle-v0").observation_space
+
+    class FirstLegal:
+        def act(self, observation, action_mask):
+            assert observation in space
+            return int(action_mask.argmax())
+
+    result = pokemon.evaluate(FirstLegal(), task="battle", backend="pyboy", foe="wild")
+    assert (result.policy, result.extra["finished"]) == ("FirstLegal", 1)
+    assert result.episodes[0].details["choices"][0] == "Tackle"
 
 
 @pytest.mark.parametrize("opponent", [staging.YOUNGSTER, WILD.species])
@@ -181,10 +196,28 @@ def test_mistakes_get_one_line(refusal, flags, cure):
     assert cure in refusal(play.main, *flags.split(), "--headless")
 
 
+SHORT_BATTLE = """
+import sys
+from pokemon import play
+from pokemon.backends.gameboy import addresses
+from pokemon.battle.live import staging
+from pokemon.battle.live.reading import panels
+
+def call_weakened(console, opponent, call=staging.call_opponent):
+    call(console, opponent)
+    console.until(lambda frame: panels.shows_foe(frame.text), "the foe")
+    console.write({addresses.FOE_BATTLER + 1: bytes([0, 1]), addresses.PARTY_SIZE: bytes([1])})
+
+staging.call_opponent = call_weakened
+sys.exit(play.main())
+"""
+"""A window plays in real time, so here one robot meets a foe with 1 HP."""
+
+
 @pytest.mark.needs("mgba")
 def test_a_battle_in_an_emulators_window(display, python, tmp_path):
     flags = "--task battle --backend desktop --emulator mgba --read screen --foe wild --headless"
-    done = python("-m", "pokemon.play", *flags.split(), "--policy", "greedy", "--json", "r.json")
+    done = python("-c", SHORT_BATTLE, *flags.split(), "--policy", "greedy", "--json", "r.json")
     assert done.returncode == 0, done.stderr
     (episode,) = json.loads((tmp_path / "r.json").read_text())["episodes"]
     assert episode["finished"]
