@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 
 from shared import runs
+from shared.errors import UserError
 from shared.flags import to_flags
 from shared.policy import Policy
 from shared.results import Result
@@ -63,10 +64,12 @@ def evaluate(policy: object = None, **keywords: Any) -> Result:
     if isinstance(policy, str | os.PathLike):
         keywords |= {"policy": policy} if keywords.get("model") else tasks.naming(policy)
         policy = None
+    keywords = {"headless": True} | keywords
     if isinstance(policy, Policy) and hasattr(policy, "task"):
-        keywords = {"task": policy.task} | keywords
-    defaults, keywords = tasks.play_settings(keywords), {"headless": True} | keywords
-    match defaults:
+        task = keywords.setdefault("task", policy.task)
+        if (task == "room") != (policy.task == "room"):
+            raise UserError(f"this policy plays the {policy.task}, not the {task}; drop task")
+    match defaults := tasks.play_settings(keywords):
         case tasks.RoomPlaySettings():
             from pokemon.room.evaluation import RoomEvaluator
 

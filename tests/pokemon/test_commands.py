@@ -6,6 +6,7 @@ import pytest
 
 import pokemon
 from pokemon.tasks import play_settings, train_settings
+from shared.errors import UserError
 
 HELP = """
 import contextlib, json, sys
@@ -42,3 +43,8 @@ def test_a_model_supplies_its_task():
 def test_a_baseline_is_judged_in_its_own_task(name, task, chosen):
     result = pokemon.evaluate(pokemon.load(name, task))
     assert (result.task, result.policy) == (chosen, name)
+
+
+def test_a_policy_is_refused_another_task():
+    with pytest.raises(UserError, match="plays the room, not the journey"):
+        pokemon.evaluate(pokemon.load("room"), task="journey")

@@ -19,11 +19,7 @@ from pokemon.backends.desktop.emulators import Emulator, fill, load_emulators
 from pokemon.backends.desktop.memory_files import RamDump, SaveSlot
 from pokemon.backends.desktop.systems import AppWindow, System, open_system
 from pokemon.backends.desktop.window import EmulatorWindow
-from pokemon.backends.gameboy.cartridge import (
-    ROM_SUFFIXES,
-    choose_cartridge,
-    read_cartridge,
-)
+from pokemon.backends.gameboy.cartridge import ROM_SUFFIXES, choose_cartridge, read_cartridge
 from pokemon.settings import ConsoleSettings
 from shared.errors import UserError, say
 from shared.files import MEGABYTE
