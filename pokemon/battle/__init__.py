@@ -1,1 +1,43 @@
-"""Pokémon battles: game data, a compiled simulator, and agents that learn in it."""
+"""Pokémon battles in a compiled simulator: load a policy, train one, or evaluate one."""
+
+import os
+from typing import Any
+
+from pokemon.battle.settings import BattlePlaySettings, check_training, preset, settings_for
+from shared.flags import to_flags
+from shared.policy import Policy
+from shared.results import Result
+from shared.runs import Run, list_models
+from shared.settings import from_keywords, resolve_training
+
+
+def load(name_or_folder: str | os.PathLike[str] = "model", **options: Any) -> Policy:
+    """``random``, ``greedy``, a shipped model or a run folder. Options go to its ``make_env``."""
+    from pokemon.battle.policies import load_policy
+
+    return load_policy(name_or_folder, **options)
+
+
+def learn(**keywords: Any) -> Run:
+    """Train an agent. The keywords are the flags of ``train.py --task battle``."""
+    settings = resolve_training("pokemon", settings_for(keywords), preset, keywords)
+    check_training(settings)
+    from pokemon.battle.agents.dqn import DQN
+    from pokemon.battle.agents.ppo import PPO
+    from pokemon.battle.policies import find_strategy
+
+    opponent = None if settings.opponent == "self" else find_strategy(settings.opponent)
+    algorithm: Any = PPO if settings.agent == "ppo" else DQN
+    return algorithm(settings, opponent).train(to_flags({"task": "battle"} | keywords))
+
+
+def evaluate(policy: object = None, **keywords: Any) -> Result:
+    """Play battles in the simulator. The keywords are the flags of ``play.py --task battle``."""
+    if isinstance(policy, os.PathLike) or policy in list_models("pokemon"):
+        policy, keywords = None, keywords | {"model": policy}
+    elif isinstance(policy, str):
+        policy, keywords = None, keywords | {"policy": policy}
+    flags = from_keywords(BattlePlaySettings(headless=True), keywords)
+    from pokemon.battle.evaluation import BattleEvaluator
+
+    return BattleEvaluator(flags).run(policy)

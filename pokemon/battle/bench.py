@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pokemon.battle.arena import play_out
-from pokemon.battle.policies import RandomPolicy
-from pokemon.battle.showdown.reference import INSTALL, ask_showdown
-from pokemon.battle.showdown.trials import Trial, match_up
+from pokemon.battle.batch import RANDOM, play_out
+from pokemon.battle.conformance.reference import INSTALL, ask_showdown
+from pokemon.battle.conformance.trials import Trial, match_up
 from pokemon.battle.sim.state import BATTLE
 from shared.benchmarks import PeakMemory
 from shared.errors import UserError, say
@@ -39,12 +38,12 @@ def run(showdown: Path | None = None) -> None:
 def turns_a_second(trials: list[Trial]) -> float:
     """Random play to the end, choices included. As for Showdown, setting up is not timed."""
     fresh = np.concatenate([trial.deal(COPIES).view(np.uint8) for trial in trials])
-    turns, seconds, policy = 0, 0.0, RandomPolicy()
+    turns, seconds = 0, 0.0
     for round_number in range(ROUNDS + 1):
-        battles = fresh.copy().view(BATTLE)
-        battles["dice"] = np.random.default_rng(round_number).integers(1 << 62, size=len(battles))
+        battles, rng = fresh.copy().view(BATTLE), np.random.default_rng(round_number)
+        battles["rng_state"] = rng.integers(1 << 62, size=len(battles))
         began = time.process_time()
-        play_out(battles, policy, policy)
+        play_out(battles, RANDOM, RANDOM)
         if round_number:  # The first round loads the compiled code.
             seconds += time.process_time() - began
             turns += int(battles["turn"].sum())
@@ -52,10 +51,10 @@ def turns_a_second(trials: list[Trial]) -> float:
 
 
 def training_memory(agent: str) -> float:
-    """The peak megabytes of a run that fills DQN's memory, makes a check and saves."""
+    """The peak megabytes of a run that fills DQN's replay buffer, evaluates and saves."""
     with tempfile.TemporaryDirectory() as folder:
         flags = f"--task battle --team-size 6 --agent {agent} --steps {TRAINING_STEPS}".split()
-        flags += ["--check-every", str(TRAINING_STEPS)]
+        flags += ["--evaluate-every", str(TRAINING_STEPS)]
         command = [sys.executable, "-m", "pokemon.train", *flags, "--out", folder]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         with process, PeakMemory(process.pid) as peak:

@@ -8,8 +8,8 @@ _ROWS = {
     "classic rules, PPO": "--rules classic",
     "classic rules, greedy": "--rules classic --policy greedy",
     "classic rules, random": "--rules classic --policy random",
-    "classic preset, dummy": "--model {models}/battle-preset-dummy",
-    "classic preset, real opponent": "--model {models}/battle-preset-real",
+    "classic preset, dummy": "--model battle-preset-dummy",
+    "classic preset, real opponent": "--model battle-preset-real",
     **{
         f"{size}v{size}, {label}": f"--team-size {size} {flags}"
         for size in (1, 6)

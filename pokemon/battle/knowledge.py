@@ -1,4 +1,4 @@
-"""What a player knows in a battle, in plain Python, for agents to fight outside the simulator.
+"""What a player knows in a battle, in plain Python, and the observation that it amounts to.
 
 Species are Pokédex numbers and moves are the cartridge's ids: see ``pokemon.battle.dex``.
 """
@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pokemon.battle.dex import MOVES, SPECIES, Status
-from pokemon.battle.sim.engine import start
+from pokemon.battle.sim.engine import legal_mask, start
 from pokemon.battle.sim.estimates import BAR_PIXELS
+from pokemon.battle.sim.features import observe
 from pokemon.battle.sim.state import (
     BATTLE,
     SLOTS,
@@ -24,7 +25,8 @@ from pokemon.battle.sim.state import (
 )
 
 AVERAGE_DV = 8
-_OUT_COLD = (Status.SLEEP, Status.FREEZE)
+ONLY_ROW = np.zeros(1, np.int64)
+"""The ``rows`` of an array of one battle."""
 
 
 @dataclass
@@ -135,13 +137,19 @@ def _padded(values: Sequence[int]) -> np.ndarray:
     return np.array([*values, *[0] * SLOTS][:SLOTS])
 
 
+def observe_knowledge(known: Knowledge, network: str = "shared") -> tuple[np.ndarray, np.ndarray]:
+    """The observation and the action mask that the environment would give."""
+    battles = to_battle(known)
+    return observe(battles, ONLY_ROW, 0, network)[0], legal_mask(battles, ONLY_ROW, 0)[0]
+
+
 def to_battle(knowledge: Knowledge, seed: int = 0) -> np.ndarray:
     """An array of one battle in which side 0 knows just this."""
     battles, known_foe = np.zeros(1, BATTLE), knowledge.foe
     foe_member = Member(known_foe.species, known_foe.level, known_foe.moves[:SLOTS])
     set_team(battles, 0, knowledge.team)
     set_team(battles, 1, [foe_member] * min(1 + knowledge.foe_reserves, TEAM))
-    start(battles, np.zeros(1, np.int64), np.array([seed]))
+    start(battles, ONLY_ROW, np.array([seed]))
     battles["turn"], battles["turn_limit"] = min(knowledge.turn, TURN_LIMIT - 1), TURN_LIMIT
     ours, theirs = battles["sides"][0].view(np.recarray)
     ours.active, ours.assumed_dv = knowledge.active, AVERAGE_DV
@@ -162,7 +170,8 @@ def to_battle(knowledge: Knowledge, seed: int = 0) -> np.ndarray:
     moves = mon.pp > 0
     if knowledge.disabled_slot is not None:
         moves[knowledge.disabled_slot] = False
-    moves &= knowledge.can_pick_move and mon.hp > 0 and mon.status not in _OUT_COLD
+    moves &= knowledge.can_pick_move and mon.hp > 0
+    moves &= mon.status not in (Status.SLEEP, Status.FREEZE)
     switches = ours.team["hp"] > 0
     switches[knowledge.active] = False
     switches &= knowledge.can_switch or not mon.hp

@@ -1,163 +1,201 @@
-"""Who decides: random play, greedy, or a trained model. All are played the same way."""
+"""Models and baselines behind the policy contract, and the environments that can face a model."""
 
+import copy
 import os
-from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import numpy as np
 
-from pokemon.battle.knowledge import Choice, Knowledge, to_battle
-from pokemon.battle.settings import BattleSettings
-from pokemon.battle.sim import features
-from pokemon.battle.sim.engine import choose_randomly, legal_mask
-from pokemon.battle.sim.estimates import rate_greedily
-from pokemon.battle.sim.state import ACTIONS, MON, PASS, SWITCH
-from pokemon.battle.telling.log import action_labels
+from pokemon.battle.batch import SCRIPTED, Strategy
+from pokemon.battle.env import BattleEnv, BattleVectorEnv
+from pokemon.battle.knowledge import ONLY_ROW, Choice, Knowledge, observe_knowledge, to_battle
+from pokemon.battle.rendering import action_labels
+from pokemon.battle.settings import settings_for
+from pokemon.battle.sim.features import WIDTHS, observe
+from pokemon.battle.sim.state import ACTIONS, ONLY_PASS, PASS, SLOTS, SWITCH, TEAM, Outcome
 from pokemon.settings import MODELS
 from shared.errors import UserError
 from shared.frameworks import configure_tensorflow
-from shared.runs import Run
+from shared.policy import Policy
+from shared.runs import Run, list_models
 from shared.settings import stored_settings
+from shared.view import View
 
-ONLY_ROW = np.zeros(1, np.int64)
+if TYPE_CHECKING:
+    from pokemon.battle.agents.network import Network
 
-
-def observe(battles: np.ndarray, rows: np.ndarray, side: int, network: str) -> np.ndarray:
-    """What that kind of network sees of each battle."""
-    classic = network == "classic"
-    seen = np.zeros((len(rows), features.CLASSIC_WIDTH if classic else features.WIDTH), np.float32)
-    fill = features.observe_classically if classic else features.observe
-    fill(battles, rows, side, np.zeros(1, MON), seen)
-    return seen
-
-
-class Policy(ABC):
-    """Rates the actions of one side in many battles at once."""
-
-    ratings_title: str
-    probabilities = False
-    run: Run | None = None
-    """The run whose model this is."""
-
-    @abstractmethod
-    def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        """A rating of every action for each row; minus infinity for one it would never take."""
-
-    def choose(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        """The action for each row."""
-        return self.rate(battles, rows, side).argmax(axis=1)
-
-    def decide(self, knowledge: Knowledge, seed: int = 0) -> Choice:
-        """One rated choice in a battle outside the simulator. Random play needs a new ``seed``."""
-        battles = to_battle(knowledge, seed)
-        ratings, labels = self.rate(battles, ONLY_ROW, 0)[0], action_labels(battles[0], 0)
-        legal = np.flatnonzero(legal_mask(battles, ONLY_ROW, 0)[0])
-        action = int(self.choose(battles, ONLY_ROW, 0)[0])
-        if action not in legal:  # Only the classic network can get here.
-            action = int(legal[ratings[legal].argmax()])
-        return Choice(
-            move=action if action < SWITCH else None,
-            member=action - SWITCH if SWITCH <= action < PASS else None,
-            label=labels[action],
-            ratings={labels[each]: float(ratings[each]) for each in legal},
-        )
+ACTION_NAMES = (
+    *(f"move {slot + 1}" for slot in range(SLOTS)),
+    *(f"switch {place + 1}" for place in range(TEAM)),
+    "pass",
+)
+Reference = str | os.PathLike[str]
 
 
-class RandomPolicy(Policy):
-    """Any legal move or switch, each as likely as the next."""
+class StoredModel(Strategy):
+    """The best model of a run folder, or a shipped one."""
 
-    ratings_title = "Chance of each choice"
-    probabilities = True
+    def __init__(self, reference: Reference) -> None:
+        self.run = run = Run.find(reference, "pokemon")
+        if (task := run.config["settings"].get("task")) != "battle":
+            raise UserError(f"{run.path} was trained for the task {task}; give a battle run")
+        self.settings = stored_settings(run, settings_for({"model": run}))
+        self.name, self.network_kind = run.name, self.settings.network
+        self._model = run.load_model()
+        self.ratings_title = "Policy" if self.settings.agent == "ppo" else "Q-values"
 
-    def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        legal = legal_mask(battles, rows, side)
-        return np.where(legal, 1 / legal.sum(axis=1, keepdims=True), -np.inf)
-
-    def choose(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        actions = np.empty(len(rows), np.int64)
-        choose_randomly(battles, rows, side, actions)
-        return actions
-
-
-class GreedyPolicy(Policy):
-    """The most expected damage, capped at the target's HP. It switches only when it must."""
-
-    ratings_title = "Expected damage"
-
-    def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        ratings = np.empty((len(rows), ACTIONS))
-        rate_greedily(battles, rows, side, np.zeros(1, MON), ratings)
-        return ratings
-
-
-class ModelPolicy(Policy):
-    """A network's best-rated action."""
-
-    def __init__(self, settings: BattleSettings) -> None:
-        from pokemon.battle.learning.network import Network
-
-        self.settings, self.network = settings, Network(settings)
-        self.probabilities = settings.agent == "ppo"
-        self.ratings_title = "Policy" if self.probabilities else "Q-values"
-
-    @classmethod
-    def open(cls, folder: Path) -> "ModelPolicy":
-        """The best model of a run folder."""
-        run = Run.open(folder, "pokemon")
-        settings, model = battle_settings(run), run.load_model()
-        from pokemon.battle.learning.network import tf
+    @cached_property
+    def network(self) -> "Network":
+        """Built at first use: an async vector env forks, which hangs a started TensorFlow."""
+        from pokemon.battle.agents.network import Network, tf
 
         configure_tensorflow(tf, "cpu", 1)
-        policy = cls(settings)
-        policy.run = run
-        with run.reading():
-            policy.network.load(model)
-        return policy
+        network = Network(self.settings)
+        with self.run.reading():
+            network.load(self._model)
+        return network
 
     def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
-        scores, _ = self.network.predict(observe(battles, rows, side, self.settings.network))
-        legal = legal_mask(battles, rows, side)
-        ratings = np.full(legal.shape, -np.inf)
-        ratings[:, : scores.shape[1]] = scores
-        if self.settings.network == "classic" and side == 0:
-            legal[:, :SWITCH] |= ~legal[:, PASS:]  # As the agent, it is not kept from empty slots.
-        elif self.settings.network == "classic":
-            ratings[:, SWITCH:] = scores.min() - 1
-        ratings[~legal] = -np.inf
-        ratings[legal.sum(axis=1) == 1] = 0
-        if self.probabilities:
-            ratings = np.exp(ratings - ratings.max(axis=1, keepdims=True))
-            ratings /= ratings.sum(axis=1, keepdims=True)
-        return np.where(legal, ratings, -np.inf)
+        return self.network.rate(battles, rows, side)
 
 
-def battle_settings(run: Run) -> BattleSettings:
-    """The settings of a run, which must be a battle run."""
-    if (task := run.config["settings"].get("task")) != "battle":
-        raise UserError(f"{run.path} was trained for the task {task}; give a battle run")
-    return stored_settings(run, BattleSettings())
-
-
-def shipped_model(rules: str = "gen1", team_size: int = 6, agent: str = "ppo") -> Path:
+def shipped_model(rules: str = "gen1", team_size: int = TEAM, agent: str = "ppo") -> Path:
     """The folder of the shipped model for such battles."""
-    if rules == "classic":
-        return MODELS / "battle-classic"
-    return MODELS / f"battle-{'1v1' if team_size == 1 else '6v6'}-{agent}"
+    size = "1v1" if team_size == 1 else "6v6"
+    return MODELS / ("battle-classic" if rules == "classic" else f"battle-{size}-{agent}")
 
 
-def load_policy(name: str, model: Path | None = None) -> Policy:
-    """``random``, ``greedy``, ``model`` (by default the shipped 6v6 one) or a run folder."""
-    if name in ("random", "dummy"):
-        return RandomPolicy()
-    if name == "greedy":
-        return GreedyPolicy()
-    if name == "model":
-        return ModelPolicy.open(model or shipped_model())
-    return ModelPolicy.open(run_folder(name))
-
-
-def run_folder(name: str) -> Path:
-    """The folder of a player that is no baseline."""
-    if not os.path.isdir(path := os.path.expanduser(name)):
+def find_strategy(name: Reference) -> Strategy:
+    """A scripted one, ``model`` (the shipped 6v6 one), a shipped model or a run folder."""
+    if isinstance(name, str) and name in SCRIPTED:
+        return SCRIPTED[name]
+    name = shipped_model() if name == "model" else name
+    if not os.path.isdir(os.path.expanduser(name)) and name not in list_models("pokemon"):
         raise UserError(f"{name} is neither random, greedy nor a run folder; check the name")
-    return Path(path)
+    return StoredModel(name)
+
+
+class RegisteredEnv(BattleEnv):
+    """What ``gymnasium.make`` builds: the ``opponent`` may be given by name, or as a run folder."""
+
+    def __init__(self, opponent: Reference | Strategy | None = None, **keywords: Any) -> None:
+        if isinstance(opponent, str | os.PathLike):
+            opponent = find_strategy(opponent)
+        super().__init__(opponent=opponent, **keywords)
+
+
+def make_vector_env(num_envs: int, **keywords: Any) -> BattleVectorEnv:
+    """What ``gymnasium.make_vec`` builds."""
+    return BattleVectorEnv(RegisteredEnv(**keywords), num_envs)
+
+
+def make_env(**keywords: Any) -> gymnasium.Env:
+    """The registered environment for the keywords' rules."""
+    classic = keywords.get("rules") == "classic"
+    return gymnasium.make(f"GameAgents/Pokemon{'Classic' * classic}Battle-v0", **keywords)
+
+
+class BattlePolicy(Policy):
+    """One of ours. Its ``strategy`` makes the same choices in many battles at once."""
+
+    task = "battle"
+
+    def __init__(self, strategy: Strategy, **keywords: Any) -> None:
+        self.strategy, self.keywords = strategy, keywords
+        self.name = "model" if self.run else strategy.name
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        implied = {"team_size": 1} if keywords.get("rules") == "classic" else {}
+        return make_env(**self.keywords | implied | keywords)
+
+    def _record(self, ratings: np.ndarray) -> None:
+        rated = np.flatnonzero(np.isfinite(ratings))
+        self.ratings = {ACTION_NAMES[action]: float(ratings[action]) for action in rated}
+
+
+class ModelPolicy(BattlePolicy):
+    """A network's best-rated action, from the observation and the mask alone."""
+
+    def __init__(self, model: StoredModel, **keywords: Any) -> None:
+        self.run, self.network, settings = model.run, model.network, model.settings
+        trained: dict[str, Any] = {"rules": settings.rules, "team_size": settings.team_size}
+        trained |= {"network": settings.network, "rewards": settings.rewards}
+        super().__init__(model, **trained | keywords)
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        legal = np.zeros((1, ACTIONS), bool)
+        if action_mask is None:  # The shared network reads what is legal in its observation.
+            action_mask = np.ones(SLOTS if self.network.network_kind == "classic" else ACTIONS)
+        legal[0, : len(action_mask)] = action_mask
+        ratings = self.network.rate_observations(np.array([observation], np.float32), legal)[0]
+        self._record(ratings)
+        return int(ratings.argmax())
+
+
+class Baseline(BattlePolicy):
+    """A scripted strategy. It reads the battle of the last environment that it made.
+
+    Greedy takes from it only what a player could know, and random only its random generator.
+    """
+
+    battles: np.ndarray | None = None
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        env = super().make_env(**keywords)
+        assert isinstance(env.unwrapped, BattleEnv)
+        self.battles = env.unwrapped.battles
+        env.unwrapped.on_turn.append(copy.copy(self)._choose_to_pass)
+        return env
+
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
+        battles = self.battles
+        network = "shared" if len(observation) == WIDTHS["shared"] else "classic"
+        if battles is None or (observe(battles, ONLY_ROW, 0, network) != observation).any():
+            raise UserError(f"{self.name} reads its battle; play it in its latest make_env()")
+        self._record(self.strategy.rate(battles, ONLY_ROW, 0)[0])
+        return int(self.strategy.choose(battles, ONLY_ROW, 0)[0])
+
+    def _choose_to_pass(self) -> None:
+        """In a batch, random draws a number even when it has no choice, so it does here too."""
+        assert self.battles is not None
+        battle = self.battles[0]
+        if battle["outcome"] == Outcome.UNDECIDED and battle["sides"][0]["legal"] == ONLY_PASS:
+            self.strategy.choose(self.battles, ONLY_ROW, 0)
+
+
+def load_policy(name: Reference, **keywords: Any) -> BattlePolicy:
+    """What ``find_strategy`` finds, as a policy whose environment has these keywords."""
+    strategy = find_strategy(name)
+    if isinstance(strategy, StoredModel):
+        return ModelPolicy(strategy, **keywords)
+    return Baseline(strategy, **keywords)
+
+
+def new_view(policy: Policy) -> View:
+    """A view that is ready for this policy's ratings."""
+    title = policy.strategy.ratings_title if isinstance(policy, BattlePolicy) else "Ratings"
+    return View(ratings_title=title, probabilities=title in ("Policy", "Chance of each choice"))
+
+
+def decide(policy: Policy, knowledge: Knowledge, seed: int = 0) -> Choice:
+    """One choice in a battle outside the simulator. Random play needs a new ``seed`` each time.
+
+    The game offers no illegal action, so the best-rated legal one is taken in its place.
+    """
+    battles = to_battle(knowledge, seed)
+    if isinstance(policy, Baseline):
+        policy.battles = battles
+    network = policy.strategy.network_kind if isinstance(policy, BattlePolicy) else "shared"
+    observation, mask = observe_knowledge(knowledge, network)
+    action, labels = int(policy.act(observation, mask)), action_labels(battles[0], 0)
+    legal = np.flatnonzero(mask).tolist()
+    rated = [each for each in legal if ACTION_NAMES[each] in policy.ratings]
+    ratings = {labels[each]: policy.ratings[ACTION_NAMES[each]] for each in rated}
+    if action not in legal:
+        action = max(legal, key=lambda each: ratings.get(labels[each], -np.inf))
+    move = action if action < SWITCH else None
+    member = action - SWITCH if SWITCH <= action < PASS else None
+    return Choice(move, member, labels[action], ratings)

@@ -1,8 +1,9 @@
 """The settings of battle training and play, and the two presets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -15,13 +16,14 @@ from shared.settings import (
     Share,
     TrainSettings,
     Whole,
-    flatten,
-    to_table,
+    chosen,
 )
+from shared.values import flatten, to_table
+
+POLICIES = ("model", "random", "greedy")
 
 Rules = Literal["classic", "gen1"]
 TeamSize = Annotated[int, msgspec.Meta(ge=1, le=6)]
-Width = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 Passes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 
 
@@ -43,50 +45,6 @@ class BattleRewards:
 
 
 @dataclass
-class PPOSettings:
-    """Proximal policy optimisation."""
-
-    rollout: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 32
-    """Decisions gathered in each battle slot between updates."""
-    epochs: Passes = 1
-    """Passes over each rollout."""
-    trace: Share = 0.8
-    """The lambda of generalised advantage estimation."""
-    clip: Positive = 0.2
-    """How far an update may move an action's probability, as a ratio."""
-    entropy: NonNegative = 0.02
-    """The weight of the bonus for keeping choices open."""
-    value: NonNegative = 1.0
-    """The weight of the value loss."""
-
-
-@dataclass
-class DQNSettings:
-    """Deep Q-learning."""
-
-    memory: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 65_536
-    """How many decisions the replay memory holds."""
-    warm_up: Whole = 8_192
-    """Decisions gathered before the first update."""
-    updates: Passes = 1
-    """Batches learned from after each decision of all the battle slots."""
-    lookahead: Annotated[int, msgspec.Meta(ge=1, le=32)] = 3
-    """How many decisions' rewards a target sums before it trusts the network."""
-    double: bool = True
-    """Let the learning network pick the action that the target network values."""
-    target_every: Count = 50
-    """Updates between copies to the target network."""
-    explore: Share = 0.5
-    """The share of random choices at the start."""
-    explore_floor: Share = 0.04
-    """The least share of random choices."""
-    explore_steps: Whole = 500_000
-    """Steps over which exploration falls to its floor; 0 for no such fall."""
-    explore_decay: Share = 1.0
-    """What exploration is multiplied by at each repeat of the same battle."""
-
-
-@dataclass
 class BattleSettings(TrainSettings):
     """Train an agent to win Pokémon battles in the simulator."""
 
@@ -99,12 +57,12 @@ class BattleSettings(TrainSettings):
     agent: Literal["dqn", "ppo"] = "ppo"
     """The learning algorithm."""
     opponent: str = "greedy"
-    """random, greedy, self (a pool of past versions), dummy (never attacks) or a run folder."""
+    """random, greedy, self (a pool of past versions), dummy (never attacks) or a model."""
     in_game: bool = False
     """The opponent's stat drops always fail a quarter more often, as the game's trainers' do."""
     network: Literal["shared", "classic"] = "shared"
     """shared scores every move and member with the same weights; classic is pokemonBot's."""
-    width: Width = 96
+    width: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 96
     """Units in the shared network's widest layer."""
     reward_scheme: Literal["outcome", "flat", "damage"] = "outcome"
     """Where the rewards start from. flat and damage are pokemonBot's two schemes."""
@@ -112,27 +70,75 @@ class BattleSettings(TrainSettings):
     """How many times in a row each match-up is played."""
     uneven: Share = 0.25
     """The share of gen1 training battles that are in-game, with uneven teams and levels."""
-    battles: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 512
-    """How many battles are played side by side."""
-    batch: Annotated[int, msgspec.Meta(ge=1, le=65_536)] = 1024
-    """Decisions in each gradient step."""
+    num_envs: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 512
+    """How many battles are played side by side. A step is one decision in one of them."""
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=65_536)] = 1024
+    """Transitions in each gradient step."""
     learning_rate: Positive = 0.002
     """Adam's step size at the start."""
-    half_life: Whole = 4_000_000
+    learning_rate_half_life: Whole = 4_000_000
     """Steps in which the learning rate halves, down to a twentieth; 0 keeps it constant."""
-    discount: Share = 0.99
-    """What a reward is worth for each decision that it lies ahead."""
+    gamma: Share = 0.99
+    """The discount for each step."""
+    max_grad_norm: Positive = 1.0
+    """Gradients are clipped to this norm."""
     pool: Annotated[int, msgspec.Meta(ge=1, le=100)] = 8
     """How many past versions self-play keeps."""
     pool_every: Count = 500_000
     """Steps between additions to the pool."""
-    check_every: Whole = 1_000_000
-    """Steps between the checks that pick the best model; 0 keeps the latest."""
-    check_battles: Annotated[int, msgspec.Meta(ge=2, le=50_000)] = 4000
-    """Battles in each check, against greedy under gen1 rules and random under classic."""
+    evaluate_every: Whole = 1_000_000
+    """Steps between the evaluations that pick the best model; 0 keeps the latest."""
+    eval_episodes: Annotated[int, msgspec.Meta(ge=2, le=50_000)] = 4000
+    """Battles in each evaluation, against greedy under gen1 rules and random under classic."""
     rewards: BattleRewards = field(default_factory=BattleRewards)
-    ppo: PPOSettings = field(default_factory=PPOSettings)
-    dqn: DQNSettings = field(default_factory=DQNSettings)
+
+
+@dataclass
+class PPOSettings(BattleSettings):
+    """``--agent ppo``."""
+
+    rollout_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 32
+    """Steps of each environment between updates."""
+    n_epochs: Passes = 1
+    """Passes over each rollout."""
+    gae_lambda: Share = 0.8
+    """The lambda of generalised advantage estimation."""
+    clip_range: Positive = 0.2
+    """How far from 1 an update may move an action's probability ratio."""
+    ent_coef: NonNegative = 0.02
+    """The weight of the entropy bonus."""
+    vf_coef: NonNegative = 1.0
+    """The weight of the value loss."""
+
+
+@dataclass
+class DQNSettings(BattleSettings):
+    """``--agent dqn``."""
+
+    agent: Literal["dqn", "ppo"] = "dqn"
+    learning_rate: Positive = 0.001
+    learning_rate_half_life: Whole = 2_500_000
+    gamma: Share = 0.97
+    buffer_size: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 65_536
+    """How many transitions the replay buffer holds."""
+    learning_starts: Whole = 8_192
+    """Steps before the first gradient step."""
+    gradient_steps: Passes = 1
+    """How many are taken each time that all the environments have stepped."""
+    n_step: Annotated[int, msgspec.Meta(ge=1, le=32)] = 3
+    """How many steps' rewards a TD target sums before it bootstraps."""
+    double_q: bool = True
+    """Let the online network pick the action that the target network values."""
+    target_update_interval: Count = 50
+    """Gradient steps between copies to the target network."""
+    epsilon_start: Share = 0.5
+    """The probability of a random action at the start."""
+    epsilon_end: Share = 0.04
+    """The least probability of a random action."""
+    epsilon_steps: Whole = 460_000
+    """Steps over which epsilon falls from its start to its end; 0 for no such fall."""
+    epsilon_decay: Share = 1.0
+    """What epsilon is multiplied by after each episode, until the match-up changes."""
 
 
 @dataclass
@@ -143,8 +149,8 @@ class BattlePlaySettings(PlaySettings):
     """Which of the game's tasks."""
     backend: Literal["sim"] = "sim"
     """Where the battles are fought."""
-    policy: Literal["model", "random", "greedy"] = "model"
-    """Who plays. greedy picks the most expected damage."""
+    policy: str = "model"
+    """Who plays: model, random, greedy (the most expected damage), or your own as module:name."""
     rules: Rules | None = None
     """By default the model's rules, or gen1."""
     team_size: TeamSize | None = None
@@ -152,7 +158,7 @@ class BattlePlaySettings(PlaySettings):
     agent: Literal["dqn", "ppo"] = "ppo"
     """Which of the shipped gen1 models plays."""
     opponent: str | None = None
-    """random, greedy, self or a run folder. By default greedy, or random under classic rules."""
+    """random, greedy, self or a model. By default greedy, or random under classic rules."""
     in_game: bool = False
     """The opponent's stat drops fail a quarter more often, as those of the game's trainers do."""
     team: Path | None = None
@@ -169,84 +175,89 @@ REWARD_SCHEMES = {
     "flat": replace(_WRITE_UP, turn=-100),
     "damage": replace(_WRITE_UP, damage=100),
 }
+CLASSIC_DQN = DQNSettings(
+    buffer_size=100_000,
+    learning_starts=1000,
+    n_step=1,
+    double_q=False,
+    target_update_interval=15,
+    epsilon_start=0.9,
+    epsilon_end=0.001,
+    epsilon_steps=0,
+    epsilon_decay=0.96,
+)
+
+
+def settings_for(keywords: Mapping[str, Any]) -> BattleSettings:
+    """The defaults of the agent that the keywords choose. ``init`` gives only weights."""
+    keywords = {**keywords, "init": None}
+    classic = chosen("pokemon", "preset", keywords, ["default", "classic"]) == "classic"
+    agent = chosen("pokemon", "agent", keywords, ["ppo", "dqn"]) or ("dqn" if classic else "ppo")
+    return PPOSettings() if agent == "ppo" else DQNSettings()
 
 
 def preset(choices: BattleSettings) -> BattleSettings:
     """The recipe for the preset, rules, agent and reward scheme that the user chose."""
-    if choices.preset == "classic":
-        scheme = "flat" if choices.reward_scheme == "outcome" else choices.reward_scheme
-        return BattleSettings(
+    classic, scheme = choices.preset == "classic", choices.reward_scheme
+    scheme = "flat" if classic and scheme == "outcome" else scheme
+    recipe = replace(CLASSIC_DQN) if classic and choices.agent == "dqn" else type(choices)()
+    recipe.minutes, recipe.reward_scheme = 5, scheme
+    recipe.rewards = replace(REWARD_SCHEMES[scheme])
+    if classic:
+        return replace(
+            recipe,
             preset="classic",
-            minutes=5,
             rules="classic",
-            agent="dqn",
             opponent="dummy",
             network="classic",
-            reward_scheme=scheme,
-            rewards=replace(REWARD_SCHEMES[scheme]),
             repeats=70,
-            battles=1,
-            batch=64,
+            num_envs=1,
+            batch_size=64,
             learning_rate=0.001,
-            half_life=0,
-            discount=0.1,
-            check_every=10_000,
-            dqn=DQNSettings(
-                memory=100_000,
-                warm_up=1000,
-                lookahead=1,
-                double=False,
-                target_every=15,
-                explore=0.9,
-                explore_floor=0.001,
-                explore_steps=0,
-                explore_decay=0.96,
-            ),
+            learning_rate_half_life=0,
+            gamma=0.1,
+            evaluate_every=10_000,
         )
-    recipe = BattleSettings(
-        minutes=5,
-        rules=choices.rules,
-        agent=choices.agent,
-        reward_scheme=choices.reward_scheme,
-        rewards=replace(REWARD_SCHEMES[choices.reward_scheme]),
-    )
-    if choices.agent == "dqn":
-        recipe = replace(recipe, learning_rate=0.001, half_life=2_500_000, discount=0.97)
     if choices.rules == "classic":
-        return replace(recipe, opponent="random", half_life=1_500_000, check_battles=20_000)
-    return replace(recipe, check_battles=20_000 if choices.team_size == 1 else 4000)
+        recipe.rules, recipe.opponent = "classic", "random"
+        recipe.learning_rate_half_life = 1_500_000
+    return replace(recipe, eval_episodes=20_000 if choices.team_size == 1 else 4000)
 
 
-def check_used(settings: BattleSettings) -> None:
-    """Refuse a change to the recipe that would have no effect."""
-    recipe, dqn = preset(settings), settings.dqn
+def check_training(settings: BattleSettings) -> None:
+    """Refuse impossible battles and, in a new run, a change that would have no effect."""
+    rules, network, opponent = settings.rules, settings.network, settings.opponent
+    check_rules(rules, settings.team_size, network, opponent == "dummy", settings.in_game)
+    if settings.resume:
+        return
+    recipe = preset(settings)
     if settings.reward_scheme != recipe.reward_scheme:
         raise UserError("the classic preset's reward schemes are flat and damage; choose one")
-    is_ppo, is_self = settings.agent == "ppo", settings.opponent == "self"
-    rollout, lookahead = settings.battles * settings.ppo.rollout, settings.battles * dqn.lookahead
     needs = {
-        "ppo": (is_ppo, "--agent ppo"),
-        "dqn": (not is_ppo, "--agent dqn"),
-        "width": (settings.network == "shared", "--network shared"),
-        "rewards.illegal": (settings.network == "classic", "--network classic"),
-        "uneven": (settings.rules == "gen1", "--rules gen1"),
-        "pool": (is_self, "--opponent self"),
-        "pool_every": (is_self, "--opponent self"),
-        "check_battles": (settings.check_every > 0, "a --check-every above 0"),
-        "batch": (not is_ppo or settings.batch <= rollout, "as many decisions in a rollout"),
-        "dqn.memory": (dqn.memory >= lookahead + settings.battles, "fewer --battles"),
-        "dqn.explore": (dqn.explore >= dqn.explore_floor, "a lower --dqn.explore-floor"),
-        "dqn.explore_decay": (settings.repeats > 1, "--repeats above 1"),
+        "width": (network == "shared", "--network shared"),
+        "rewards.illegal": (network == "classic", "--network classic"),
+        "uneven": (rules == "gen1", "--rules gen1"),
+        "pool": (opponent == "self", "--opponent self"),
+        "pool_every": (opponent == "self", "--opponent self"),
+        "eval_episodes": (settings.evaluate_every > 0, "an --evaluate-every above 0"),
     }
-    usual = flatten(to_table(recipe))
-    for name, value in flatten(to_table(settings)).items():
-        for key in (name.partition(".")[0], name):
-            if key in needs and not needs[key][0] and value != usual[name]:
-                raise UserError(f"{name} = {value} has no effect without {needs[key][1]}; drop it")
+    if isinstance(settings, PPOSettings):
+        fits = settings.batch_size <= settings.num_envs * settings.rollout_steps
+        needs["batch_size"] = (fits, "as many decisions in a rollout")
+    if isinstance(settings, DQNSettings):
+        fits = settings.buffer_size >= settings.num_envs * (settings.n_step + 1)
+        falls = settings.epsilon_start >= settings.epsilon_end
+        needs["buffer_size"] = (fits, "a lower --num-envs")
+        needs["epsilon_start"] = (falls, "a lower --epsilon-end")
+        needs["epsilon_decay"] = (settings.repeats > 1, "--repeats above 1")
+    given, usual = flatten(to_table(settings)), flatten(to_table(recipe))
+    for name, (used, need) in needs.items():
+        if not used and given[name] != usual[name]:
+            raise UserError(f"{name} = {given[name]} has no effect without {need}; drop it")
 
 
 def check_rules(
-    rules: str, team_size: int, network: str = "shared", opponent: str = "", in_game: bool = False
+    rules: str, team_size: int, network: str = "shared", dummy: bool = False, in_game: bool = False
 ) -> None:
     """Refuse the combinations that have no meaning."""
     if rules == "classic" and in_game:
@@ -255,5 +266,5 @@ def check_rules(
         raise UserError("classic rules are one against one; drop --team-size or use --rules gen1")
     if rules != "classic" and network == "classic":
         raise UserError("the classic network knows only classic rules; use --rules classic")
-    if rules != "classic" and opponent == "dummy":
+    if rules != "classic" and dummy:
         raise UserError("the dummy belongs to classic rules; use --rules classic")

@@ -1,6 +1,5 @@
 """The battle commands of ``python -m pokemon.tools``."""
 
-import json as json_module
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +27,7 @@ def tournament(
     """Rate battle models and baselines against each other, and print the cross table.
 
     Args:
-        players: Two or more of random, greedy and run folders.
+        players: Two or more of random, greedy, shipped models' names and run folders.
         rules: Which rules they play by.
         team_size: Pokémon a side. By default 6, or 1 under classic rules.
         battles: How many each two players fight, in pairs from both sides.
@@ -46,28 +45,24 @@ def tournament(
         check_output(json)
     if picture:
         check_output(picture, ".png", ".svg", ".pdf")
-    from pokemon.battle.arena import Format
-    from pokemon.battle.policies import ModelPolicy, load_policy
+    from pokemon.battle.batch import Format
+    from pokemon.battle.policies import find_strategy
     from pokemon.battle.tournament import cross_table, draw_cross_table, hold_tournament
 
-    policies = [load_policy(player) for player in players]
-    for policy in policies:
-        if isinstance(policy, ModelPolicy):
-            check_rules(rules, size, policy.settings.network)
+    strategies = [find_strategy(player) for player in players]
+    for strategy in strategies:
+        check_rules(rules, size, strategy.network_kind)
     names = [Path(player).resolve().name for player in players]
     names = names if len(set(names)) == len(names) else players
 
-    standings = hold_tournament(policies, Format(rules, size), battles // 2, seed)
+    standings = hold_tournament(strategies, Format(rules, size), battles // 2, seed)
     title = f"Simulator, {rules} rules, {size}v{size}, {battles // 2 * 2:,} battles a pairing"
     say(f"{title}. Cells hold the row's share of the points.\n\n{cross_table(names, standings)}")
     if json:
-        shares = [
-            [None if share != share else share for share in row]
-            for row in standings.shares.tolist()
-        ]
+        shares = standings.shares.tolist()  # msgspec writes the diagonal's NaN as null.
         result = {"format": 1, "ran_on": title, "players": names, "shares": shares}
         result |= {"elo": standings.ratings.tolist(), "elo_ci95": standings.intervals.tolist()}
-        write_text(json, json_module.dumps(result) + "\n")
+        write_text(json, msgspec.json.encode(result).decode() + "\n")
     if picture:
         draw_cross_table(names, standings, title, picture)
 
@@ -78,7 +73,7 @@ def conformance(record: Path | None = None) -> None:
     Args:
         record: First record them again, with the @pkmn/sim that npm installed in this folder.
     """
-    from pokemon.battle.showdown import reference
+    from pokemon.battle.conformance import reference
 
     if record:
         check_output(reference.REFERENCE)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import root
+from scipy.special import expit
 
-from pokemon.battle.arena import Format, play_series
-from pokemon.battle.policies import Policy
-from pokemon.battle.sim.state import Outcome
+from pokemon.battle.batch import Format, Strategy, play_series, points_of
 from shared.pictures import picture
 
 ELO = 400 / np.log(10)
@@ -34,37 +34,30 @@ def fit_ratings(points: np.ndarray) -> np.ndarray:
     Each pairing is given one drawn game besides, so that a clean sweep has a finite rating.
     """
     points = points + 0.5 * (1 - np.eye(len(points)))
-    games, strength = points + points.T, np.zeros(len(points))
-    for _ in range(25):  # Newton's method, which settles in about ten steps.
-        chance = 1 / (1 + np.exp(strength[None, :] - strength[:, None]))
-        spread = games * chance * (1 - chance)
-        curvature = np.diag(spread.sum(axis=1)) - spread
-        surplus = (points - games * chance).sum(axis=1)
-        strength += np.linalg.solve(curvature + 1, surplus)  # The 1 holds the mean at 0.
-    return ELO * strength
+
+    def gradient(strengths: np.ndarray) -> np.ndarray:
+        """Of the log likelihood, less a term that holds the mean at 0."""
+        expected = (points + points.T) * expit(strengths[:, None] - strengths)
+        return (points - expected).sum(axis=1) - strengths.sum()
+
+    return ELO * root(gradient, np.zeros(len(points)), method="lm").x
 
 
-def hold_tournament(players: Sequence[Policy], kind: Format, pairs: int, seed: int) -> Standings:
+def hold_tournament(players: Sequence[Strategy], kind: Format, pairs: int, seed: int) -> Standings:
     """Each two players meet in the same ``pairs`` match-ups, once from each side.
 
-    The intervals come from drawing those match-ups again with replacement.
+    The intervals come from a bootstrap over those match-ups.
     """
     # Classic match-ups favour side 0 and have no mirror image, so there the players change sides.
-    seeds = (
-        seed + np.arange(pairs)
-        if kind.rules == "classic"
-        else 2 * (-(-seed // 2) + np.arange(pairs))
-    )
+    stride = 1 if kind.rules == "classic" else 2
+    seeds = seed + seed % stride + stride * np.arange(pairs)
     points = np.zeros((len(players), len(players), pairs))
     for first, second in itertools.permutations(range(len(players)), 2):
-        outcomes, _ = play_series(kind, seeds, players[first], players[second])
-        scored = (outcomes == Outcome.WIN) + (outcomes == Outcome.DRAW) / 2
+        scored = points_of(play_series(kind, seeds, players[first], players[second])[0])
         points[first, second] += scored
         points[second, first] += 1 - scored
-    generator, evenly = np.random.default_rng(seed), np.full(pairs, 1 / pairs)
-    resampled = [
-        fit_ratings(points @ generator.multinomial(pairs, evenly)) for _ in range(RESAMPLES)
-    ]
+    rng, evenly = np.random.default_rng(seed), np.full(pairs, 1 / pairs)
+    resampled = [fit_ratings(points @ rng.multinomial(pairs, evenly)) for _ in range(RESAMPLES)]
     shares = np.where(np.eye(len(players)), np.nan, points.mean(axis=2) / 2)
     intervals = np.percentile(resampled, [2.5, 97.5], axis=0).T
     return Standings(shares, fit_ratings(points.sum(axis=2)), intervals)

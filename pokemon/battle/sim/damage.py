@@ -80,7 +80,7 @@ def hit_chance(user: Mon, foe: Mon, accuracy: int) -> int:
 
 @rule
 def set_damage(user: Mon, foe: Mon, move: Move) -> int:
-    """The damage of an attack that has no power and rolls no dice."""
+    """The damage of an attack that has no power and no random roll."""
     if move.effect == Effect.KNOCKOUT:
         return 65535
     if move.effect == Effect.SUPER_FANG:

@@ -8,15 +8,7 @@ import numpy as np
 
 from pokemon.battle.sim.classic import play_classic_turn
 from pokemon.battle.sim.compiled import kernel, rule
-from pokemon.battle.sim.state import (
-    ACTIONS,
-    PASS,
-    Battle,
-    Outcome,
-    Side,
-    make_ready,
-    roll,
-)
+from pokemon.battle.sim.state import ACTIONS, ONLY_PASS, Battle, Outcome, Side, make_ready, roll
 from pokemon.battle.sim.turn import legal_actions, play_turn
 
 _BITS = (np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS)) & 1
@@ -32,10 +24,10 @@ def legal_mask(battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
 
 @kernel
 def start(battles: np.ndarray, rows: np.ndarray, seeds: np.ndarray) -> None:
-    """Heal the teams that the rows hold, send out their first members, and seed the dice."""
+    """Heal the teams that the rows hold, send out their first members, and seed their luck."""
     for index in range(len(rows)):
         battle = battles[rows[index]]
-        battle.dice = np.uint64(seeds[index]) * np.uint64(0xD1342543DE82EF95) + np.uint64(1)
+        battle.rng_state = np.uint64(seeds[index]) * np.uint64(0xD1342543DE82EF95) + np.uint64(1)
         battle.last_damage = battle.turn = battle.event_count = 0
         battle.outcome = Outcome.UNDECIDED
         for number in range(2):
@@ -81,7 +73,7 @@ def _allowed(side: Side, action: int) -> bool:
 def _judge(battle: Battle) -> None:
     ours, theirs = battle.sides[0], battle.sides[1]
     ours.legal, theirs.legal = legal_actions(battle, 0), legal_actions(battle, 1)
-    we_wait, they_wait = ours.legal == 1 << PASS, theirs.legal == 1 << PASS
+    we_wait, they_wait = ours.legal == ONLY_PASS, theirs.legal == ONLY_PASS
     we_lost = we_wait and not ours.team[ours.active].hp
     they_lost = they_wait and not theirs.team[theirs.active].hp
     exhausted = battle.classic and we_wait and (they_wait or battle.dummy)
@@ -93,7 +85,7 @@ def _judge(battle: Battle) -> None:
 
 @kernel
 def choose_randomly(battles: np.ndarray, rows: np.ndarray, side: int, out: np.ndarray) -> None:
-    """Pick evenly among a side's legal actions, with the battle's own dice."""
+    """Pick evenly among a side's legal actions, with the battle's own generator."""
     for index in range(len(rows)):
         out[index] = _any_action(battles[rows[index]], side)
 
@@ -104,7 +96,7 @@ def play_randomly(battles: np.ndarray, decisions: np.ndarray) -> None:
     for row in range(len(battles)):
         battle = battles[row]
         while battle.outcome == Outcome.UNDECIDED:
-            decisions[row] += battle.sides[0].legal != 1 << PASS
+            decisions[row] += battle.sides[0].legal != ONLY_PASS
             _play(battle, (_any_action(battle, 0), _any_action(battle, 1)))
 
 

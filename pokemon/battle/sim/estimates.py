@@ -1,6 +1,6 @@
-"""What a player can work out: a picture of the foe, expected damage, and greedy's ratings.
+"""What a player can work out: an estimate of the foe, expected damage, and greedy's ratings.
 
-``picture_foe`` is the only way in which a policy reads the foe's record, so that it cannot learn
+``estimate_foe`` is the only way in which a policy reads the foe's record, so that it cannot learn
 the foe's exact HP or stats, its unused moves, its PP or its counters.
 """
 
@@ -42,28 +42,31 @@ def bar_pixels(mon: Mon) -> int:
 
 
 @rule
-def picture_foe(battle: Battle, side: int, image: Mon) -> None:
-    """Fill ``image`` with the foe as a side sees it, its stats guessed from species and level."""
+def estimate_foe(battle: Battle, side: int, guess: Mon) -> None:
+    """Fill ``guess`` with the foe as a side sees it, with stats from species and level."""
     foe, level = active(battle, 1 - side), active(battle, 1 - side).level
     dv, effort = battle.sides[side].assumed_dv, battle.sides[side].assumed_effort
-    image.species, image.level, image.status = foe.species, level, foe.status
-    image.types[0], image.types[1] = foe.types[0], foe.types[1]
-    image.max_hp = stat_value(SPECIES[foe.own_species].hp, level, dv, effort) + level + 5
-    image.hp = (bar_pixels(foe) * image.max_hp + BAR_PIXELS - 1) // BAR_PIXELS
+    guess.species, guess.level, guess.status = foe.species, level, foe.status
+    guess.types[0], guess.types[1] = foe.types[0], foe.types[1]
+    guess.max_hp = stat_value(SPECIES[foe.own_species].hp, level, dv, effort) + level + 5
+    guess.hp = (bar_pixels(foe) * guess.max_hp + BAR_PIXELS - 1) // BAR_PIXELS
     for stat in range(6):
-        image.stages[stat] = foe.stages[stat]
+        guess.stages[stat] = foe.stages[stat]
     for stat in range(4):
-        image.own_stats[stat] = stat_value(SPECIES[foe.own_species].stats[stat], level, dv, effort)
-        copied = foe.unstaged[stat] if foe.transformed else image.own_stats[stat]  # From us.
-        image.stats[stat] = staged(copied, foe.stages[stat])
-    apply_penalty(image)
+        guess.own_stats[stat] = stat_value(SPECIES[foe.own_species].stats[stat], level, dv, effort)
+        copied = foe.unstaged[stat] if foe.transformed else guess.own_stats[stat]  # From us.
+        guess.stats[stat] = staged(copied, foe.stages[stat])
+    apply_penalty(guess)
     for slot in range(SLOTS):
-        image.moves[slot] = foe.revealed[slot]
-    image.confusion_turns, image.disabled_turns = foe.confusion_turns > 0, foe.disabled_turns > 0
-    image.substitute, image.toxic, image.lock = foe.substitute > 0, foe.toxic, foe.lock
-    image.seeded, image.mist, image.focused = foe.seeded, foe.mist, foe.focused
-    image.reflect, image.light_screen = foe.reflect, foe.light_screen
-    image.recharging, image.invulnerable = foe.recharging, foe.invulnerable
+        guess.moves[slot] = foe.revealed[slot]
+    guess.confusion_turns, guess.disabled_turns = (
+        foe.confusion_turns > 0,
+        foe.disabled_turns > 0,
+    )
+    guess.substitute, guess.toxic, guess.lock = foe.substitute > 0, foe.toxic, foe.lock
+    guess.seeded, guess.mist, guess.focused = foe.seeded, foe.mist, foe.focused
+    guess.reflect, guess.light_screen = foe.reflect, foe.light_screen
+    guess.recharging, guess.invulnerable = foe.recharging, foe.invulnerable
 
 
 @rule
@@ -143,7 +146,7 @@ def rate_greedily(
     for index in range(len(rows)):
         battle = battles[rows[index]]
         own, mon = battle.sides[side], active(battle, side)
-        picture_foe(battle, side, foe)
+        estimate_foe(battle, side, foe)
         for action in range(PASS + 1):
             if not own.legal >> action & 1:
                 rating = -np.inf

@@ -14,11 +14,11 @@ from pokemon.battle.sim.estimates import (
     accuracy_of,
     bar_pixels,
     best_forecast,
+    estimate_foe,
     forecast,
-    picture_foe,
 )
 from pokemon.battle.sim.moves import IS_ATTACK, can_affect
-from pokemon.battle.sim.state import PASS, SLOTS, SWITCH, TEAM, Battle, Lock, Mon, active
+from pokemon.battle.sim.state import MON, PASS, SLOTS, SWITCH, TEAM, Battle, Lock, Mon, active
 
 TYPICAL_POWER = 70
 """Of the attacks that a foe is assumed to have before it shows them."""
@@ -29,7 +29,7 @@ def _is(*effects: Effect) -> np.ndarray:
 
 
 _afflicts = {status: MOVES["ailment"] == status for status in list(Status)[1:]}
-MANNERS = np.column_stack(
+MOVE_TRAITS = np.column_stack(
     [
         MOVES["priority"],
         IS_ATTACK & (MOVES["type"] >= Type.FIRE),
@@ -40,7 +40,7 @@ MANNERS = np.column_stack(
     ]
 ).astype(np.float32)
 """How each move strikes."""
-RESULTS = np.column_stack(
+MOVE_EFFECTS = np.column_stack(
     [
         *_afflicts.values(),
         *(_is(effect) for effect in (Effect.TOXIC, Effect.CONFUSE, Effect.FLINCH)),
@@ -63,7 +63,7 @@ RESULTS = np.column_stack(
     ]
 ).astype(np.float32)
 """What each move brings about besides damage."""
-TALENTS = np.column_stack(
+KEY_MOVES = np.column_stack(
     [
         _is(Effect.AILMENT) & _afflicts[Status.SLEEP],
         _is(Effect.EXPLODE),
@@ -73,15 +73,24 @@ TALENTS = np.column_stack(
 ).astype(np.float32)
 """The kinds of move that it matters for a member or a foe to have."""
 
-MOVE_WIDTH = 6 + MANNERS.shape[1] + RESULTS.shape[1]
-MEMBER_WIDTH = 18 + TALENTS.shape[1]
+MOVE_WIDTH = 6 + MOVE_TRAITS.shape[1] + MOVE_EFFECTS.shape[1]
+MEMBER_WIDTH = 18 + KEY_MOVES.shape[1]
 CONDITION_WIDTH = 19
-SITUATION_WIDTH = MEMBER_WIDTH + 2 * CONDITION_WIDTH + TALENTS.shape[1] + 20
+SITUATION_WIDTH = MEMBER_WIDTH + 2 * CONDITION_WIDTH + KEY_MOVES.shape[1] + 20
 MEMBERS_AT = SLOTS * MOVE_WIDTH
 SITUATION_AT = MEMBERS_AT + TEAM * MEMBER_WIDTH
 WIDTH = SITUATION_AT + SITUATION_WIDTH
 """Each move's row, then each member's, then the situation. A row starts with its legality."""
-CLASSIC_WIDTH = 17
+WIDTHS = {"shared": WIDTH, "classic": 17}
+"""The length of each kind of network's observation."""
+
+
+def observe(battles: np.ndarray, rows: np.ndarray, side: int, network: str) -> np.ndarray:
+    """A side's observation of each row's battle, for that kind of network."""
+    observations = np.zeros((len(rows), WIDTHS[network]), np.float32)
+    fill = _fill_classic if network == "classic" else _fill_shared
+    fill(battles, rows, side, np.zeros(1, MON), observations)
+    return observations
 
 
 @rule
@@ -99,11 +108,11 @@ def _put_status(out: np.ndarray, at: int, mon: Mon) -> int:
 
 
 @rule
-def _put_talents(out: np.ndarray, at: int, mon: Mon) -> int:
+def _put_key_moves(out: np.ndarray, at: int, mon: Mon) -> int:
     for slot in range(SLOTS):
-        for talent in range(TALENTS.shape[1]):
-            out[at + talent] = max(out[at + talent], TALENTS[mon.moves[slot], talent])
-    return at + TALENTS.shape[1]
+        for kind in range(KEY_MOVES.shape[1]):
+            out[at + kind] = max(out[at + kind], KEY_MOVES[mon.moves[slot], kind])
+    return at + KEY_MOVES.shape[1]
 
 
 @rule
@@ -122,14 +131,14 @@ def _move_row(out: np.ndarray, at: int, mon: Mon, foe: Mon, slot: int, classic: 
     at = _put(out, at, (1.0, 2 * share, np.sqrt(share), knockout, accuracy, low_pp))
     if classic:
         return
-    for column in range(MANNERS.shape[1]):
-        out[at + column] = MANNERS[number, column]
+    for column in range(MOVE_TRAITS.shape[1]):
+        out[at + column] = MOVE_TRAITS[number, column]
     if IS_ATTACK[number]:
         works = (can_affect(mon, foe, move) and side_effect_possible(foe, move)) * move.chance / 256
     else:
         works = 1.0 * takes_effect(mon, foe, move)
-    for column in range(RESULTS.shape[1]):
-        out[at + MANNERS.shape[1] + column] = RESULTS[number, column] * works * accuracy
+    for column in range(MOVE_EFFECTS.shape[1]):
+        out[at + MOVE_TRAITS.shape[1] + column] = MOVE_EFFECTS[number, column] * works * accuracy
 
 
 @rule
@@ -148,7 +157,7 @@ def _member_row(out: np.ndarray, at: int, mon: Mon, foe: Mon, classic: bool) -> 
     at = _put(out, at, (2 * threat / mon.hp, danger, own_types))
     at = _put(out, at, (_likely_damage(foe, mon, Type.NORMAL.value), min(max(20 * speed, -1), 1.0)))
     at = _put(out, at, (2 * speed, 3 * _ratio(mon.level, foe.level), _offence(mon)))
-    _put_talents(out, _put_status(out, at, mon), mon)
+    _put_key_moves(out, _put_status(out, at, mon), mon)
 
 
 @rule
@@ -204,15 +213,15 @@ def _put_teams(out: np.ndarray, at: int, battle: Battle, side: int) -> int:
 
 
 @kernel
-def observe(
-    battles: np.ndarray, rows: np.ndarray, side: int, scratch: np.ndarray, seen: np.ndarray
+def _fill_shared(
+    battles: np.ndarray, rows: np.ndarray, side: int, scratch: np.ndarray, observations: np.ndarray
 ) -> None:
-    """Fill the zeroed rows of ``seen``, each ``WIDTH`` long. ``scratch`` holds one ``MON``."""
+    """Fill the zeroed ``observations``. ``scratch`` holds one ``MON``."""
     foe = scratch[0]
     for index in range(len(rows)):
-        battle, out = battles[rows[index]], seen[index]
+        battle, out = battles[rows[index]], observations[index]
         own, mon = battle.sides[side], active(battle, side)
-        picture_foe(battle, side, foe)
+        estimate_foe(battle, side, foe)
         foe_share, revealed = foe.hp / foe.max_hp, 0
         foe.hp = foe.hp if foe.hp else foe.max_hp
         for slot in range(SLOTS):
@@ -226,12 +235,10 @@ def observe(
                 _member_row(out, at, own.team[member], foe, battle.classic)
                 out[at] = own.legal >> (PASS if member == own.active else SWITCH + member) & 1
 
-        at = (
+        if mon.hp:
             _put_condition(out, SITUATION_AT + MEMBER_WIDTH, mon)
-            if mon.hp
-            else SITUATION_AT + MEMBER_WIDTH + CONDITION_WIDTH
-        )
-        at = _put_talents(out, _put_status(out, _put_condition(out, at, foe), foe), foe)
+        at = SITUATION_AT + MEMBER_WIDTH + CONDITION_WIDTH
+        at = _put_key_moves(out, _put_status(out, _put_condition(out, at, foe), foe), foe)
         leaning = _ratio(foe.stats[Stat.ATTACK.value], foe.stats[Stat.SPECIAL.value])
         at = _put(out, at, (foe_share, revealed / SLOTS, 3 * leaning, foe.level / 50))
         special = (foe.types[0] >= Type.FIRE) / 2 + (foe.types[1] >= Type.FIRE) / 2
@@ -241,15 +248,15 @@ def observe(
 
 
 @kernel
-def observe_classically(
-    battles: np.ndarray, rows: np.ndarray, side: int, scratch: np.ndarray, seen: np.ndarray
+def _fill_classic(
+    battles: np.ndarray, rows: np.ndarray, side: int, scratch: np.ndarray, observations: np.ndarray
 ) -> None:
     """pokemonBot's numbers: own types; each move's type, power and PP; the foe's HP and types."""
     foe = scratch[0]
     for index in range(len(rows)):
-        battle, out = battles[rows[index]], seen[index]
+        battle, out = battles[rows[index]], observations[index]
         mon = active(battle, side)
-        picture_foe(battle, side, foe)
+        estimate_foe(battle, side, foe)
         at = _put(out, 0, (float(mon.types[0]), float(mon.types[1])))
         for slot in range(SLOTS):
             move = MOVES[mon.moves[slot]]

@@ -76,7 +76,7 @@ def generate(
     for index in range(len(rows)):
         battle, seed = battles[rows[index]], seeds[index]
         battle.classic, battle.in_game, battle.turn_limit = classic, False, TURN_LIMIT
-        battle.dice = np.uint64(seed if classic else seed >> 1) * np.uint64(0xDA942042E4DD58B5)
+        battle.rng_state = np.uint64(seed if classic else seed >> 1) * np.uint64(0xDA942042E4DD58B5)
         if classic:
             _classic_match_up(battle)
             continue

@@ -12,6 +12,8 @@ TEAM, SLOTS = 6, 4
 SWITCH, PASS, ACTIONS = 4, 10, 11
 """Actions 0-3 use a move and 4-9 send out a member. ``PASS`` is for when no move can be picked:
 it struggles, sleeps on, goes on with a move of several turns, or waits for the foe's switch."""
+ONLY_PASS = 1 << PASS
+"""The legal actions of a side that has no choice."""
 NO_MOVE = -1
 """What a side has selected when it loses its turn to a trap or to Haze."""
 TURN_LIMIT = 300
@@ -136,7 +138,7 @@ SIDE = np.dtype(
 EVENT = np.dtype([("kind", "i2"), ("side", "i2"), ("value", "i2"), ("hp", "i2")], align=True)
 BATTLE = np.dtype(
     [
-        ("dice", "u8"),
+        ("rng_state", "u8"),
         ("last_damage", "i4"),  # Counter and Bide read it, whoever dealt it.
         ("turn", "i2"),
         ("turn_limit", "i2"),
@@ -161,8 +163,8 @@ Move: TypeAlias = Any
 @rule
 def roll(battle: Battle, sides: int) -> int:
     """A number from 0 to ``sides - 1``, from the battle's own SplitMix64 generator."""
-    battle.dice += np.uint64(0x9E3779B97F4A7C15)
-    bits = (battle.dice ^ (battle.dice >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    battle.rng_state += np.uint64(0x9E3779B97F4A7C15)
+    bits = (battle.rng_state ^ (battle.rng_state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return (int(np.int64(bits >> np.uint64(32))) * sides) >> 32
 

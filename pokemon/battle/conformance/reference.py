@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from pokemon.battle.showdown.trials import (
+from pokemon.battle.conformance.trials import (
     Trial,
     damage_trials,
     effect_trials,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pokemon.battle.arena import Format, play_out
+from pokemon.battle.batch import RANDOM, Format, play_out
 from pokemon.battle.dex import (
     MOVE_NAMES,
     MOVES,
@@ -17,7 +17,6 @@ from pokemon.battle.dex import (
     Type,
 )
 from pokemon.battle.knowledge import Member, set_team
-from pokemon.battle.policies import RandomPolicy
 from pokemon.battle.sim.engine import start
 from pokemon.battle.sim.moves import IS_ATTACK
 from pokemon.battle.sim.state import BATTLE, TURN_LIMIT, Event, Outcome
@@ -126,7 +125,7 @@ def match_up_trials() -> list[Trial]:
 def our_figures(trial: Trial, count: int) -> dict[str, np.ndarray]:
     """How each of ``count`` battles stands at the trial's end, as ``play.cjs`` describes it."""
     battles = trial.deal(count)
-    play_out(battles, RandomPolicy(), RandomPolicy())
+    play_out(battles, RANDOM, RANDOM)
     outcomes, teams = battles["outcome"], battles["sides"]["team"]
     figures = {
         "turns": battles["turn"],
@@ -161,7 +160,7 @@ def our_damage(trial: Trial, count: int) -> list[Any]:
     battles["turn_limit"] += effect in (Effect.CHARGE, Effect.VANISH)
     if effect == Effect.DREAM_EATER:
         mons["status"][:, 1], mons["sleep_turns"][:, 1] = Status.SLEEP, 7
-    play_out(battles, RandomPolicy(), RandomPolicy())
+    play_out(battles, RANDOM, RANDOM)
     events = battles["events"][:, :6]
     happened = np.arange(6) < battles["event_count"][:, None]
     hits = happened & (events["kind"] == Event.HURT.value) & (events["side"] == 1)

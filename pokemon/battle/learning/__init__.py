@@ -1,1 +1,0 @@
-"""Keras agents that learn to battle, and the loop that trains them."""

@@ -1,1 +1,0 @@
-"""Telling a battle, in words and as a picture."""
