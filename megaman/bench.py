@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from megaman.console.cartridge import Cartridge, find_cartridge
+from megaman.backends.cartridge import Cartridge, find_cartridge
 from megaman.game import GAME
-from megaman.settings import MegaManSettings, preset
+from megaman.settings import PixelSettings, SceneSettings, preset
 from shared.benchmarks import PeakMemory
 from shared.errors import Arguments, program, say
 from shared.settings import parse_flags
@@ -32,17 +32,18 @@ class BenchSettings:
 
 def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
     """Frames a CPU second, bare and in the environment, taking turns on the same buttons."""
-    from megaman.console import buttons
-    from megaman.env import ACTIONS, build
-    from megaman.rewards import Lesson
+    from megaman.backends import buttons
+    from megaman.env import ACTIONS
+    from megaman.factory import build
+    from megaman.rewards import Objective
 
-    settings = MegaManSettings()
+    settings = PixelSettings()
     settings.episodes.route_starts = 0
-    env, generator = build(cartridge, settings, Lesson()), np.random.default_rng(0)
+    env, rng = build(cartridge, settings, Objective()), np.random.default_rng(0)
     env.reset(seed=0)
     frames, bare, wrapped = 0, 0.0, 0.0
     for seed in range(ROUNDS):
-        actions = generator.integers(ACTIONS.nvec, size=(steps, len(ACTIONS.nvec)))
+        actions = rng.integers(ACTIONS.nvec, size=(steps, len(ACTIONS.nvec)))
         began = time.process_time()
         env.reset(seed=seed)
         for action in actions:
@@ -63,35 +64,28 @@ def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
     return frames / bare, frames / wrapped
 
 
-def default_rate(cartridge: Cartridge, settings: MegaManSettings) -> float:
+def default_rate(cartridge: Cartridge, settings: SceneSettings) -> float:
     """Steps a CPU second over whole updates, once the game has been translated."""
-    from megaman.scene.trainer import Learner, hire
+    from megaman.agents.ppo_scenes.trainer import SceneLearner, start_workers
 
-    with hire(cartridge, settings) as crew:
-        learner = Learner(settings, crew, "cpu")
+    with start_workers(cartridge, settings) as pool:
+        learner = SceneLearner(settings, pool)
         for _ in range(2):
             began = time.process_time()
             steps = sum(taken for _ in range(UPDATES) for taken, _ in learner.update(0, 0))
         return steps / (time.process_time() - began)
 
 
-def classic_rate(cartridge: Cartridge, settings: MegaManSettings) -> float:
+def classic_rate(cartridge: Cartridge, settings: PixelSettings) -> float:
     """Steps a CPU second over one whole update."""
-    from megaman.crew import Crew
-    from megaman.ppo.arcade import Arcade
-    from megaman.ppo.course import Course
-    from megaman.ppo.phases import plan
-    from megaman.stage.distance import distance_map
+    from megaman.agents.ppo_pixels import PixelLearner, start_workers
 
-    learning = settings.learning
-    boss_screen = distance_map(cartridge, cartridge.stage().name).collision.boss_screen
-    with Crew(Arcade, [(cartridge, settings)]) as crew:
-        agent = Course(settings, plan(settings, boss_screen), crew, "cpu").agent
-        began = time.process_time()
-        agent.collect(0, lambda _: True)
-        for _ in range(learning.epochs):
-            agent.learn()
-        return learning.rollout * learning.environments / (time.process_time() - began)
+    ppo = PixelLearner(settings, cartridge, start_workers(cartridge, settings)).ppo
+    began = time.process_time()
+    ppo.collect(0, lambda _: True)
+    for _ in range(settings.n_epochs):
+        ppo.train_epoch()
+    return settings.rollout_steps * settings.num_envs / (time.process_time() - began)
 
 
 @program
@@ -99,9 +93,6 @@ def main(argv: Arguments) -> None:
     """Measure and print."""
     flags = parse_flags(BenchSettings(), argv)
     GAME.require()
-    import torch
-
-    torch.set_num_threads(1)
     cartridge = find_cartridge(flags.rom)
     say(f"On {cartridge.title}, in CPU seconds of one thread:")
     bare, wrapped = frame_rates(cartridge, flags.steps)
@@ -109,12 +100,12 @@ def main(argv: Arguments) -> None:
     say(f"environment       {wrapped:6,.0f} frames a second, {wrapped / bare:.0%} of bare")
     rates = []
     for choices, rate in (
-        (MegaManSettings(rom=flags.rom), default_rate),
-        (MegaManSettings(preset="classic"), classic_rate),
+        (SceneSettings(rom=flags.rom), default_rate),
+        (PixelSettings(preset="classic"), classic_rate),
     ):
         settings = preset(choices)
-        settings.workers = 1
-        settings.learning.rollout = flags.rollout or settings.learning.rollout
+        settings.workers, settings.device = 1, "cpu"
+        settings.rollout_steps = flags.rollout or settings.rollout_steps
         with PeakMemory() as peak:
             rates.append(rate(cartridge, settings))
         memory = f"peak memory {peak.bytes / 1e9:.2f} GB"

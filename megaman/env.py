@@ -1,30 +1,28 @@
 """The Gymnasium environment: three grey frames in, three button choices out."""
 
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
+from numba.extending import register_jitable
 
-from megaman.console import buttons, memory
-from megaman.console.buttons import DOWN, LEFT, RIGHT, UP, A, B
-from megaman.console.cartridge import Cartridge, Stage, find_cartridge
-from megaman.console.emulator import PICTURE_SHAPE, Console, release_emulator
-from megaman.console.memory import GameState
-from megaman.console.starts import Start, stage_start
-from megaman.frames import SIDE, STACK, shrink
-from megaman.rewards import TERMS, Ending, Lesson, Progress, Referee
-from megaman.route.routes import training_starts
-from megaman.settings import Episodes, MegaManSettings, Rewards
+from megaman.backends import buttons, memory
+from megaman.backends.buttons import DOWN, LEFT, RIGHT, UP, A, B
+from megaman.backends.cartridge import Cartridge, Stage
+from megaman.backends.retro.emulator import PICTURE_SHAPE, Console, release_emulator
+from megaman.backends.retro.starts import Start, stage_start
+from megaman.rewards import Ending, Objective, RewardTracker
+from megaman.settings import Episodes, Rewards
 from megaman.stage.distance import distance_map
 from shared.checkpoints import Tree
-from shared.settings import override
+from shared.jit import jit
 
 AXES = ((0, B), (0, LEFT, RIGHT, UP, DOWN), (0, A))
 """The buttons of each choice on the three axes: shoot, direction, jump."""
+CHOICES = sum(map(len, AXES))
+"""Masks and probabilities have the axes laid end to end."""
 SHOOT_INDEX = 1
-"""In the axes laid end to end, as masks and probabilities are."""
 LONGEST_WAIT = 60
 LONGEST_ROUTE_WAIT = 8
 """Part way along a route, enemies are near."""
@@ -32,11 +30,12 @@ STICKINESS = 0.25
 LONGEST_BLINK = 4
 """The sprite hides for two frames at a time, but the count stands still while rooms scroll."""
 
+SIDE, STACK = 84, 3
 OBSERVATIONS = gymnasium.spaces.Box(0, 255, (STACK, SIDE, SIDE), np.uint8)
 ACTIONS = gymnasium.spaces.MultiDiscrete([len(axis) for axis in AXES])
-GOALS = {"stage": Ending.ORB, "boss": Ending.BOSS_BEATEN, "route": Ending.ORB}
 
-Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+Batch = tuple[np.ndarray, np.ndarray, list[dict[str, Any]]]
+"""The observations, rewards and infos of several environments."""
 
 
 def action_buttons(action: Sequence[int] | np.ndarray) -> int:
@@ -44,6 +43,47 @@ def action_buttons(action: Sequence[int] | np.ndarray) -> int:
     if any(choice not in range(len(axis)) for axis, choice in zip(AXES, action, strict=True)):
         raise ValueError(f"the action {action} is not in {ACTIONS}")
     return sum(axis[choice] for axis, choice in zip(AXES, action, strict=True))
+
+
+def by_axis(choices: np.ndarray) -> list[np.ndarray]:
+    """A value for each of the ``CHOICES``, cut into the three axes."""
+    return np.split(choices, np.cumsum(ACTIONS.nvec)[:-1])
+
+
+def sample_action(probabilities: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    """Draw an action or, without a generator, take the likeliest."""
+    if rng is not None:
+        probabilities = probabilities / rng.exponential(size=CHOICES)  # The Gumbel-max trick.
+    return np.array([axis.argmax() for axis in by_axis(probabilities)])
+
+
+@jit()
+def shrink(picture: np.ndarray) -> np.ndarray:
+    """Each grey pixel is the mean brightness of its part of an RGB picture, so no shot is lost."""
+    height, width, _ = picture.shape
+    small = np.empty((SIDE, SIDE), np.uint8)
+    sums = np.empty(width * 3, np.uint16)
+    flat = picture.reshape(height, width * 3)
+    for row in range(SIDE):
+        top, bottom = row * height // SIDE, (row + 1) * height // SIDE
+        sums[:] = 0
+        for y in range(top, bottom):
+            for index in range(width * 3):
+                sums[index] += flat[y, index]
+        for column in range(SIDE):
+            left, right = column * width // SIDE, (column + 1) * width // SIDE
+            total = 0.0
+            for x in range(left, right):
+                total += 0.299 * sums[3 * x] + 0.587 * sums[3 * x + 1] + 0.114 * sums[3 * x + 2]
+            small[row, column] = total / ((bottom - top) * (right - left)) + 0.5
+    return small
+
+
+@register_jitable
+def step_is_over(ram: memory.Ram, frames: int, frame_skip: int) -> bool:
+    """The step rule: the frame skip, and then more frames for as long as the player is hidden."""
+    blinking = memory.is_hidden(ram) and not (memory.is_dead(ram) or memory.is_waiting(ram))
+    return frames >= frame_skip + (LONGEST_BLINK if blinking else 0)
 
 
 class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
@@ -55,101 +95,95 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self,
         cartridge: Cartridge,
         stage: Stage,
-        lesson: Lesson,
+        objective: Objective,
         rewards: Rewards,
         episodes: Episodes,
-        route: Sequence[Start] = (),
+        starts: Sequence[Start] = (),
+        *,
+        power_on: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        """``route`` holds the starts along a route, the last of which is the fight's."""
+        """``starts`` lie along the stage, and the last is the fight's.
+
+        With ``power_on``, a start is reached by playing its buttons, and no state is loaded.
+        """
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(f"unknown render_mode {render_mode!r}; choose rgb_array")
         self.observation_space = gymnasium.spaces.Box(0, 255, OBSERVATIONS.shape, np.uint8)
         self.action_space = gymnasium.spaces.MultiDiscrete(ACTIONS.nvec)
-        self.lesson, self.rewards, self.episodes = lesson, rewards, episodes
-        self.route, self.render_mode = route, render_mode
-        self.console = Console(cartridge)
+        self.objective, self.rewards, self.episodes = objective, rewards, episodes
+        self.starts, self.power_on, self.render_mode = starts, power_on, render_mode
+        self.console, self.stage = Console(cartridge), stage
         self.start = stage_start(cartridge, stage)
         self.distances = distance_map(cartridge, stage.name)
         self.frames = np.zeros((STACK, SIDE, SIDE), np.uint8)
         self.picture = np.zeros(PICTURE_SHAPE, np.uint8)
         """The console's own, at the end of the last step."""
-        self._held = 0
-        self._from_route = False
-        self._totals = dict.fromkeys(TERMS, 0.0)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Begin an episode.
-
-        ``options={"start": Start(...)}`` begins it at that state. With ``{"power_on": True}`` the
-        start is reached by playing its buttons, and no state is loaded.
-        """
-        if unknown := set(options or ()) - {"start", "power_on"}:
-            raise ValueError(f"unknown reset option {unknown.pop()!r}; choose start or power_on")
+        """Begin an episode. ``options={"start": Start(...)}`` begins it at that state."""
+        if unknown := set(options or ()) - {"start"}:
+            raise ValueError(f"unknown reset option {unknown.pop()!r}; the only one is start")
         super().reset(seed=seed)
-        start, longest_wait, self._from_route = self.start, LONGEST_WAIT, False
-        if options and "start" in options:
+        start, from_route = self.start, False
+        if options:
             start = options["start"]
-        elif self.lesson.goal == Ending.BOSS_BEATEN:
-            start = self.route[-1]
-        elif self.route and self.np_random.random() < self.episodes.route_starts:
-            last = len(self.route) - (self.lesson.goal == Ending.BOSS_ROOM)
-            start = self.route[int(self.np_random.integers(last))]
-            longest_wait, self._from_route = LONGEST_ROUTE_WAIT, True
-        if options and options.get("power_on"):
-            self.power_on(start.presses)
-        else:
-            self.console.load(*start)
-            self._begin()
+        elif self.objective.goal == Ending.BOSS_BEATEN:
+            start = self.starts[-1]
+        elif self.starts and self.np_random.random() < self.episodes.route_starts:
+            last = len(self.starts) - (self.objective.goal == Ending.BOSS_ROOM)
+            start, from_route = self.starts[int(self.np_random.integers(last))], True
+        self.begin(start, from_route=from_route)
         # Even unperturbed, one frame has to pass before there is a picture.
+        longest_wait = LONGEST_ROUTE_WAIT if from_route else LONGEST_WAIT
         wait = self.np_random.integers(1, longest_wait + 1) if self.episodes.perturb else 1
         self._run(0, int(wait))
-        self.frames = np.stack([self._look()] * STACK)
-        return self.frames.copy(), {}
+        self.frames = np.stack([self._observe()] * STACK)
+        return self.frames.copy(), {"action_mask": self.action_masks()}
 
-    def power_on(self, menu: buttons.Presses) -> None:
-        """Begin an episode by playing these buttons, with no save state."""
-        watcher, self.console.on_frame = self.console.on_frame, None
-        self.console.power_on()
-        self.console.play(menu)
-        self.console.on_frame = watcher
-        self._begin()
+    def begin(self, start: Start, *, from_route: bool = False) -> None:
+        """Begin an episode on the very frame of a start, with no wait and no observation."""
+        if self.power_on:
+            self.console.play_from_power_on(start.presses)
+        else:
+            self.console.load(*start)
+        self.began_at = buttons.length(self.console.presses)
+        """The frame, from power-on, at which the episode began."""
+        self.tracker = self._new_tracker(self.console.state())
+        self._held, self._from_route = 0, from_route
 
-    def step(self, action: np.ndarray) -> Step:
-        """Hold an action for the frame skip, and then for as long as the player is hidden."""
-        mask = action_buttons(action)
-        state = self._hold(mask & ~B if self.emptied else mask, self.episodes.frame_skip)
-        for _ in range(LONGEST_BLINK):
-            if not state.hidden or state.dead or state.waiting:
-                break
-            state = self._hold(self._held, 1)
-        self.frames = np.concatenate([self.frames[1:], self._look()[None]])
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Hold an action for a step."""
+        mask, frames = action_buttons(action), self.episodes.frame_skip
+        self._hold(mask & ~B if self.emptied else mask, frames)
+        while not step_is_over(ram := self.console.ram(), frames, self.episodes.frame_skip):
+            self._run(self._held, 1)
+            frames += 1
+        self.frames = np.concatenate([self.frames[1:], self._observe()[None]])
 
-        terms = self.referee.judge(state)
-        for name, value in terms.items():
-            self._totals[name] += value
-        info: dict[str, Any] = {"rewards": terms}
-        if ending := self.referee.ending:
-            info |= self.referee.outcome()
-            info |= {"from_route": self._from_route, "reward_totals": dict(self._totals)}
+        terms = self.tracker.update(memory.read_state(ram))
+        info: dict[str, Any] = {"rewards": terms, "action_mask": self.action_masks()}
+        if ending := self.tracker.ending:
+            info |= self.tracker.outcome() | {"from_route": self._from_route}
         truncated = bool(ending and ending.truncates)
-        reward = float(sum(terms.values()))
-        return self.frames.copy(), reward, bool(ending) and not truncated, truncated, info
+        terminated = bool(ending) and not truncated
+        return self.frames.copy(), float(sum(terms.values())), terminated, truncated, info
 
     def press(self, mask: int) -> None:
         """Play one frame with any buttons, as a person or a replay does."""
-        self.referee.judge(self._hold(mask, 1), 1 / self.episodes.frame_skip)
+        self._hold(mask, 1)
+        self.tracker.update(self.console.state(), 1 / self.episodes.frame_skip)
 
     @property
     def emptied(self) -> bool:
         """Whether the player is on a screen whose enemies are being removed."""
-        return self.referee.state.screen < self.lesson.enemies_from
+        return self.tracker.state.screen < self.objective.enemies_from
 
     def action_masks(self) -> np.ndarray:
         """Which choices are allowed, axis after axis, as sb3-contrib asks."""
-        allowed = np.ones(sum(map(len, AXES)), bool)
+        allowed = np.ones(CHOICES, bool)
         allowed[SHOOT_INDEX] = not self.emptied
         return allowed
 
@@ -163,37 +197,26 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def state(self) -> Tree:
         """The episode under way, for a checkpoint."""
-        return {
+        return self.tracker.save() | {
             "snapshot": self.console.save(),
             "frames": self.frames,
             "held": self._held,
             "from_route": self._from_route,
-            "totals": dict(self._totals),
-            "game": self.referee.state,
-            "progress": dataclasses.asdict(self.referee.progress),
-            "generator": self.np_random.bit_generator.state,
+            "rng": self.np_random.bit_generator.state,
         }
 
     def restore(self, state: Tree) -> None:
-        """Go on from a ``state``."""
         self.console.load(state["snapshot"])
         self.frames = np.array(state["frames"], np.uint8).reshape(self.frames.shape)
         self._held, self._from_route = state["held"], state["from_route"]
-        self._totals = dict.fromkeys(TERMS, 0.0) | state["totals"]
-        self.referee = self._referee(GameState(*state["game"]))
-        self.referee.progress = Progress(**state["progress"])
-        self.np_random.bit_generator.state = state["generator"]
+        self.tracker = self._new_tracker(memory.GameState._make(state["game"]))
+        self.tracker.restore(state)
+        self.np_random.bit_generator.state = state["rng"]
 
-    def _begin(self) -> None:
-        self.referee = self._referee(self.console.state())
-        self.began_at = buttons.length(self.console.presses)
-        """The frame, from power-on, at which the episode began."""
-        self._held, self._totals = 0, dict.fromkeys(TERMS, 0.0)
+    def _new_tracker(self, state: memory.GameState) -> RewardTracker:
+        return RewardTracker(self.distances, self.rewards, self.episodes, self.objective, state)
 
-    def _referee(self, state: GameState) -> Referee:
-        return Referee(self.distances, self.rewards, self.episodes, self.lesson, state)
-
-    def _hold(self, mask: int, frames: int) -> GameState:
+    def _hold(self, mask: int, frames: int) -> None:
         stuck = 0
         if self.episodes.perturb and mask != self._held:
             while stuck < frames and self.np_random.random() < STICKINESS:
@@ -203,7 +226,6 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         if stuck < frames:
             self._run(mask, frames - stuck)
             self._held = mask
-        return self.console.state()
 
     def _run(self, mask: int, frames: int) -> None:
         if not self.emptied:
@@ -214,44 +236,6 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
                 self.console.write(memory.Y + slot, memory.ABSENT)
             self.console.run(mask)
 
-    def _look(self) -> np.ndarray:
+    def _observe(self) -> np.ndarray:
         self.picture = self.console.picture()
         return np.asarray(shrink(self.picture))
-
-
-def build(cartridge: Cartridge, settings: MegaManSettings, lesson: Lesson) -> MegaManEnv:
-    """An environment as a run's settings describe it."""
-    stage = cartridge.stage(settings.stage)
-    needs_route = lesson.goal == Ending.BOSS_BEATEN or settings.episodes.route_starts
-    route = training_starts(cartridge, stage, settings.route) if needs_route else []
-    return MegaManEnv(cartridge, stage, lesson, settings.rewards, settings.episodes, route)
-
-
-def make(
-    task: str = "stage",
-    rom: str | None = "practice",
-    stage: str | None = None,
-    *,
-    rewards: Rewards | Mapping[str, float] | None = None,
-    enemies_from: int = 0,
-    perturb: bool = True,
-    render_mode: str | None = None,
-) -> MegaManEnv:
-    """What ``gymnasium.make`` calls. ``rom=None`` takes the real game from the data folder.
-
-    ``rewards`` changes the terms that it names.
-    """
-    if task not in GOALS:
-        raise ValueError(f"unknown task {task!r}; choose stage or boss")
-    if not isinstance(rewards, Rewards):
-        terms = {name: float(value) for name, value in (rewards or {}).items()}
-        rewards = override(Rewards(), terms, "rewards")
-    cartridge = find_cartridge(rom)
-    chosen = cartridge.stage(stage)
-    route = training_starts(cartridge, chosen, None) if task == "boss" else []
-    lesson, episodes = Lesson(GOALS[task], enemies_from), Episodes(perturb=perturb, route_starts=0)
-    return MegaManEnv(cartridge, chosen, lesson, rewards, episodes, route, render_mode)
-
-
-# From this, Gymnasium knows to add the "human" and "rgb_array_list" modes.
-make.metadata = MegaManEnv.metadata  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """What the ``game-agents`` command needs to know about Mega Man."""
 
-from megaman.console.cartridge import REAL_STAGES, how_to_add, read_cartridge, real_path
+from megaman.backends.cartridge import REAL_STAGES, how_to_add, read_cartridge, real_path
 from shared.errors import UserError
 from shared.games import Check, Demo, Evaluation, Game
 

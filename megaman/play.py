@@ -1,19 +1,16 @@
 """Watch a Mega Man policy or route, or play yourself."""
 
-from megaman.game import GAME
-from megaman.settings import MegaManPlaySettings
+from megaman import evaluate
+from megaman.settings import PlayFlags
 from shared.errors import Arguments, program
-from shared.settings import parse_flags
+from shared.flags import to_keywords
 
 
 @program
 def main(argv: Arguments) -> None:
     """Play what the flags name."""
-    flags = parse_flags(MegaManPlaySettings(), argv)
-    GAME.require()
-    from megaman.player import play
-
-    play(flags)
+    keywords = to_keywords(PlayFlags(), argv)
+    evaluate(**{"headless": False} | keywords)
 
 
 if __name__ == "__main__":

@@ -1,161 +1,204 @@
-"""Who holds the pad: a model, chance, a recorded route or a person.
-
-Each plays one episode, from the environment's reset to its end.
-"""
+"""Models and baselines behind the one contract, and which of them the flags choose."""
 
 import functools
 import itertools
+import os
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 
-from megaman.console import buttons
-from megaman.env import ACTIONS, AXES, MegaManEnv
-from megaman.rewards import Ending
-from megaman.scene.camera import InColour
-from megaman.settings import Learning
+from megaman.agents.ppo_scenes.features import scene_features
+from megaman.backends import buttons
+from megaman.backends.cartridge import REAL_SHA1, STAGES, find_cartridge, how_to_add, real_path
+from megaman.env import ACTIONS, AXES, MegaManEnv, by_axis, sample_action
+from megaman.routes import load_route, training_route
+from megaman.settings import (
+    A_DAY,
+    ENV_IDS,
+    MODELS,
+    MegaManSettings,
+    PixelSettings,
+    PlayFlags,
+    PPOSettings,
+    SceneSettings,
+    settings_for,
+)
+from megaman.wrappers import FRAME_SHAPE
+from shared.errors import UserError
+from shared.frameworks import assign_module, configure_torch
+from shared.policy import Policy
 from shared.runs import Run
+from shared.settings import stored_settings
 
-KEYS = {
-    "left": buttons.LEFT,
-    "right": buttons.RIGHT,
-    "up": buttons.UP,
-    "down": buttons.DOWN,
-    "x": buttons.A,
-    "z": buttons.B,
-}
+BUILT_IN = ("model", "random", "blind", "replay", "human")
+KEYS = {name: buttons.NAMES[name] for name in ("left", "right", "up", "down")}
+KEYS |= {"x": buttons.A, "z": buttons.B}
+UNLIMITED = {"perturb": False, "stall_seconds": A_DAY, "limit_seconds": A_DAY}
 
 
-class Policy:
-    """The base of all of them."""
+class MegaManPolicy(Policy):
+    """What ours have in common: the task, stage and cartridge that they play by default."""
 
     label = ""
     """Tells the viewer what is playing."""
+    inputs: np.ndarray | None = None
+    """The frames that it last saw."""
 
-    def __init__(self) -> None:
-        self.inputs: np.ndarray | None = None
-        """The frames that it last saw."""
-        self.chances: dict[int, float] = {}
-        """How likely it was to press each button."""
+    def __init__(self, settings: MegaManSettings, **keywords: Any) -> None:
+        self.settings = settings
+        self.keywords = {"task": settings.task, "rom": settings.rom, "stage": settings.stage}
+        if isinstance(settings, PPOSettings):  # All are judged by the same limits, so not those.
+            keywords |= {"frame_skip": settings.episodes.frame_skip, "route": settings.route}
+            keywords |= {"rewards": vars(settings.rewards)}
+        self.keywords |= keywords
+        self.reset()
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        keywords = self.keywords | keywords
+        if keywords["rom"] is None and not real_path().exists():
+            raise UserError(f"this model plays the real game; {how_to_add()}")
+        return gymnasium.make(ENV_IDS.get(keywords["task"], ENV_IDS["stage"]), **keywords)
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self.rng = np.random.default_rng(None if seed is None else [seed, 1])
+
+
+class RandomPolicy(MegaManPolicy):
+    """Each axis of the action drawn evenly. It sees nothing."""
+
+    name, label = "random", "Random buttons"
+
+    def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
+        return self.rng.integers(ACTIONS.nvec)
+
+
+class LearnedPolicy(MegaManPolicy):
+    """A network. Its ratings are the probabilities of pressing each button."""
+
+    scripted = False
+
+    def __init__(self, settings: MegaManSettings, flags: PlayFlags, kind: str) -> None:
+        super().__init__(settings, observation=kind)
+        self.name, self.greedy, self.blind = flags.policy, flags.greedy, flags.policy == "blind"
+        self.label = "A policy, shown black frames" if self.blind else "A policy, from pixels"
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        """A stage is played from power-on. Only the fight alone begins at a save state."""
+        power_on = keywords.get("task", self.settings.task) != "boss"
+        return super().make_env(**{"power_on": power_on} | keywords)
+
+    def _see(self, frames: np.ndarray) -> np.ndarray:
+        self.inputs = np.zeros_like(frames) if self.blind else frames
+        return self.inputs
+
+    def _sample(self, probabilities: np.ndarray) -> np.ndarray:
+        by_button = dict(zip(itertools.chain(*AXES), probabilities.tolist(), strict=True))
+        self.ratings = {name: by_button[button] for name, button in buttons.NAMES.items()}
+        return sample_action(probabilities, None if self.greedy else self.rng)
+
+
+class ScenePolicy(LearnedPolicy):
+    """The default recipe's detector and actor, on colour frames and their own past actions."""
+
+    def __init__(self, run: Run, settings: SceneSettings, flags: PlayFlags) -> None:
+        import torch
+
+        from megaman.agents.ppo_scenes.actor_critic import ActorCritic
+        from megaman.agents.ppo_scenes.detector import Detector
+
+        super().__init__(settings, flags, "colour")
+        configure_torch(torch, "cpu", 1)
+        self.actor_critic = ActorCritic.for_play(settings.hidden)
+        self.detector = Detector(settings.channels)
+        with run.reading():
+            model = run.load_model()
+            assign_module(self.actor_critic, model["actor_critic"])
+            assign_module(self.detector, model["detector"])
+        self.detector.fuse()
+        # A frame stays in the stack for three steps, and is read once.
+        self._scene = functools.lru_cache(maxsize=64)(self._detect)
+
+    def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
+        scenes = [self._scene(frame.tobytes()) for frame in self._see(observation["frames"])]
+        features = scene_features(np.array(scenes)[None], observation["actions"][None])
+        (logits,) = self.actor_critic.logits(features)
+        weights = [np.exp(axis - axis.max()) for axis in by_axis(logits)]
+        return self._sample(np.concatenate([axis / axis.sum() for axis in weights]))
+
+    def _detect(self, frame: bytes) -> np.void:
+        return self.detector.detect(np.frombuffer(frame, np.uint8).reshape(1, *FRAME_SHAPE))[0]
+
+
+class PixelPolicy(LearnedPolicy):
+    """A CNN on the three grey frames.
+
+    A classic run has one network for the stage and one for the boss. A script then switches
+    between them at the boss's door, and walks to the orb, by the cues in its observation.
+    """
+
+    def __init__(self, run: Run, settings: PixelSettings, flags: PlayFlags) -> None:
+        import torch
+
+        from megaman.agents import ppo_pixels, sb3
+
+        configure_torch(torch, "cpu", 1)
+        with run.reading():
+            stored = run.load_model()["networks"]
+            if not isinstance(stored, dict) or not stored or not set(stored) <= {"stage", "boss"}:
+                raise ValueError("its networks are not a stage's or a boss's")
+        self.networks = {name: ppo_pixels.rebuild(settings, stored[name]) for name in stored}
+        self.scripted, self._probabilities = len(stored) > 1, sb3.action_probabilities
+        super().__init__(settings, flags, "cued" if self.scripted else "grey")
+
+    def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
+        name = next(iter(self.networks))
+        if self.scripted:
+            if direction := observation["orb_direction"]:
+                self.label, self.ratings = "Scripted: the walk to the orb", {}
+                return np.array([0, direction, self.rng.random() < 0.8])
+            name = "boss" if observation["boss_room"] else "stage"
+            self.label = f"The {name} policy, chosen by a script"
+            observation = observation["frames"]
+        frames = self._see(observation)[None]
+        return self._sample(self._probabilities(self.networks[name], frames, action_mask)[0])
+
+
+class FramePlayer(MegaManPolicy):
+    """Presses any buttons on every frame, so it is outside the contract and plays by itself."""
+
+    def act(self, observation: Any, action_mask: np.ndarray | None = None) -> Any:
+        raise UserError(f"{self.name} acts on every frame, not step by step; give it to evaluate()")
 
     def play(self, env: MegaManEnv, seed: int) -> int:
         """Play an episode, and return how many decisions it took."""
         raise NotImplementedError
 
 
-class RandomPolicy(Policy):
-    """Each axis of the action drawn evenly."""
+class Replay(FramePlayer):
+    """A route's buttons, pressed whatever happens. It is a recording, and not a policy.
 
-    label = "Random buttons"
-
-    def play(self, env: MegaManEnv, seed: int) -> int:
-        env.reset(seed=seed)
-        generator, steps = np.random.default_rng([seed, 1]), 0
-        while not env.referee.ending:
-            env.step(generator.integers(ACTIONS.nvec))
-            steps += 1
-        return steps
-
-
-class ModelPolicy(Policy):
-    """A CNN, which sees the three grey frames and nothing else.
-
-    A classic run has one network for the stage and one for the boss. A script then switches
-    between them at the boss's door, and walks to the orb, which neither was trained to do.
+    Under ``--task route`` it is exact. Otherwise the environment starts and perturbs it.
     """
 
-    def __init__(self, run: Run, learning: Learning, *, greedy: bool, blind: bool) -> None:
-        import torch
+    name, label = "replay", "A replay of a search, not a policy"
 
-        from megaman.ppo import network
-
-        super().__init__()
-        torch.set_num_threads(1)
-        self.network, self.greedy, self.blind = network, greedy, blind
-        with run.reading():
-            stored = run.load_model()["networks"]
-            if not stored or not set(stored) <= {"stage", "boss"}:
-                raise ValueError("its networks are not a stage's or a boss's")
-            self.networks: dict[str, Any] = {
-                name: network.rebuild(learning, weights) for name, weights in stored.items()
-            }
-            self._only = next(iter(self.networks.values()))
-
-    def play(self, env: MegaManEnv, seed: int) -> int:
-        frames, _ = env.reset(seed=seed, options=_unloaded(env))
-        generator, steps = np.random.default_rng([seed, 1]), 0
-        while not env.referee.ending:
-            frames, *_ = env.step(self._decide(env, frames, generator))
-            steps += 1
-        return steps
-
-    def _decide(
-        self, env: MegaManEnv, frames: np.ndarray, generator: np.random.Generator
-    ) -> np.ndarray:
-        policy, state = self._only, env.referee.state
-        self.label = "A policy, shown black frames" if self.blind else "A policy, from pixels"
-        if len(self.networks) > 1:
-            if state.orb_x is not None:
-                self.label, self.chances = "Scripted: the walk to the orb", {}
-                way = buttons.RIGHT if state.orb_x > state.x else buttons.LEFT
-                return np.array([0, AXES[1].index(way), generator.random() < 0.8])
-            name = "boss" if state.screen >= env.distances.collision.boss_screen else "stage"
-            policy = self.networks[name]
-            self.label = f"The {name} policy, chosen by a script"
-        self.inputs = np.zeros_like(frames) if self.blind else frames
-        (chances,) = self.network.probabilities(policy, self.inputs[None], env.action_masks()[None])
-        self.chances = dict(zip(itertools.chain(*AXES), chances.tolist(), strict=True))
-        return self.network.choose(chances, None if self.greedy else generator)
-
-
-class ScenePolicy(Policy):
-    """The default recipe's eyes and brain, which see colour frames and their own past actions."""
-
-    def __init__(self, run: Run, learning: Learning, *, greedy: bool, blind: bool) -> None:
-        import torch
-
-        from megaman.ppo import network
-        from megaman.scene.policy import chances, rebuild
-
-        super().__init__()
-        torch.set_num_threads(1)
-        self.network, self.greedy, self.blind = network, greedy, blind
-        self.label = "A policy, shown black frames" if blind else "A policy, from pixels"
-        with run.reading():
-            self.decide = functools.partial(chances, rebuild(learning, run.load_model()))
-
-    def play(self, env: MegaManEnv, seed: int) -> int:
-        camera = InColour(env)
-        view, _ = camera.reset(seed=seed, options=_unloaded(env))
-        generator, steps = np.random.default_rng([seed, 1]), 0
-        while not env.referee.ending:
-            self.inputs = np.zeros_like(view["frames"]) if self.blind else view["frames"]
-            chances = self.decide(view | {"frames": self.inputs})
-            self.chances = dict(zip(itertools.chain(*AXES), chances.tolist(), strict=True))
-            view, *_ = camera.step(self.network.choose(chances, None if self.greedy else generator))
-            steps += 1
-        return steps
-
-
-def _unloaded(env: MegaManEnv) -> dict[str, bool]:
-    """A stage is played from power-on. Only the fight alone begins at a save state."""
-    return {"power_on": env.lesson.goal != Ending.BOSS_BEATEN}
-
-
-class Replay(Policy):
-    """A route's buttons, pressed whatever happens. It is a recording, and not a policy."""
-
-    label = "A replay of a search, not a policy"
-
-    def __init__(self, presses: buttons.Presses, *, exact: bool) -> None:
-        """``exact`` plays from power-on. Otherwise the environment starts and perturbs it."""
-        super().__init__()
-        self.presses, self.exact = presses, exact
+    def __init__(self, settings: MegaManSettings, run: Run | None) -> None:
+        stage, self.exact = STAGES[settings.stage or "cut"], settings.task == "route"
+        super().__init__(settings, **(UNLIMITED | {"power_on": True} if self.exact else {}))
+        if isinstance(settings, PPOSettings) and not self.exact:
+            self.presses = training_route(stage, settings.route)
+        else:
+            self.run, self.presses = run, load_route(stage, run.path if run else None)
 
     def play(self, env: MegaManEnv, seed: int) -> int:
         if self.exact:
-            env.power_on(buttons.first_frames(self.presses, buttons.length(env.start.presses)))
+            landing = buttons.first_frames(self.presses, buttons.length(env.start.presses))
+            env.begin(env.start._replace(presses=landing))
         else:
             env.reset(seed=seed)
         masks = itertools.islice(buttons.each_frame(self.presses), env.began_at, None)
@@ -164,24 +207,77 @@ class Replay(Policy):
             steps += 1
             for _ in frames:
                 env.press(mask)
-                if env.referee.ending:
+                if env.tracker.ending:
                     return steps
         return steps
 
 
-class Human(Policy):
+class Human(FramePlayer):
     """The keyboard."""
 
-    label = "You: arrows, X to jump, Z to shoot"
-
-    def __init__(self, held_keys: Callable[[], set[str]]) -> None:
-        super().__init__()
-        self.held_keys = held_keys
+    name, label = "human", "You: arrows, X to jump, Z to shoot"
+    held_keys: Callable[[], set[str]]
 
     def play(self, env: MegaManEnv, seed: int) -> int:
         env.reset(seed=seed)
         frames = 0
-        while not env.referee.ending:
+        while not env.tracker.ending:
             env.press(sum(KEYS.get(key, 0) for key in self.held_keys()))
             frames += 1
         return frames
+
+
+def names_a_run(name: str | os.PathLike[str]) -> bool:
+    """Whether a name is for ``--model``, rather than for ``--policy``."""
+    is_folder = not isinstance(name, str) or "/" in name or os.path.isdir(name)
+    return name not in BUILT_IN and (is_folder or (MODELS / name).is_dir())
+
+
+def load_policy(flags: PlayFlags) -> MegaManPolicy:
+    """The built-in policy that the flags name."""
+    settings, run = _choose_run(flags)
+    if flags.policy == "random":
+        return RandomPolicy(settings)
+    if flags.policy == "human":
+        return Human(settings, **UNLIMITED)
+    if flags.policy == "replay" or (flags.policy == "model" and settings.task == "route"):
+        return Replay(settings, run)
+    policy: LearnedPolicy
+    if run and isinstance(settings, SceneSettings):
+        policy = ScenePolicy(run, settings, flags)
+    elif run and isinstance(settings, PixelSettings):
+        policy = PixelPolicy(run, settings, flags)
+    else:
+        raise UserError("--policy blind needs a trained policy; give --task boss or --model DIR")
+    policy.run = run
+    return policy
+
+
+def _choose_run(flags: PlayFlags) -> tuple[MegaManSettings, Run | None]:
+    """The settings to play under, and the run if one is named or the policy needs one."""
+    rom, folder = flags.rom, flags.model
+    if not folder:
+        cartridge = find_cartridge(rom)
+        stage, rom = cartridge.stage(flags.stage), rom if cartridge.real else "practice"
+        if flags.policy not in ("model", "blind"):
+            return PPOSettings(task=flags.task or "stage", stage=stage.name, rom=rom), None
+        tasks = [flags.task] if flags.task else ["stage", "route"]
+        folder = next(filter(Path.exists, (MODELS / f"{stage.name}-{t}" for t in tasks)), None)
+        if not folder:
+            raise UserError(
+                f"no {tasks[0]} policy is shipped for {stage.title}; train one with "
+                f"train.py --task {tasks[0]} --stage {stage.name}, or watch --task route"
+            )
+    run = Run.find(folder, "megaman")
+    trained = stored_settings(run, settings_for(run.config["settings"]))
+    task = flags.task or trained.task
+    if (task == "route") != (trained.task == "route"):
+        kinds = "a policy and not a route" if task == "route" else "a route and not a policy"
+        raise UserError(f"{folder} is {kinds}; drop --task")
+    if rom is None and run.config.get("game_file_checksum") != REAL_SHA1:
+        rom = "practice"
+    elif rom is None and not real_path().exists():
+        rom = trained.rom if os.path.isfile(os.path.expanduser(trained.rom or "")) else None
+    if isinstance(trained, PPOSettings) and trained.route and not trained.route.exists():
+        trained.route = trained.route if (MODELS / trained.route).exists() else None
+    return replace(trained, task=task, stage=flags.stage or trained.stage, rom=rom), run

@@ -1,4 +1,4 @@
-"""The referee: what each step earns, term by term, and when the episode is over."""
+"""What each step earns, term by term, and when the episode is over."""
 
 import dataclasses
 import math
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from megaman.console.memory import FULL_HEALTH, GameState
+from megaman.backends.memory import FULL_HEALTH, GameState
 from megaman.settings import Episodes, Rewards
 from megaman.stage.distance import DistanceMap
-from megaman.stage.tiles import TILE, Cell, Exit
+from megaman.stage.tiles import TILE, Exit, GridCell
+from shared.checkpoints import Tree
 
 TERMS = [term.name for term in dataclasses.fields(Rewards)]
-NO_ENEMIES = 255
-DAWDLE_FRAMES = 240
+IDLE_FRAMES = 240
 
 
 class Ending(StrEnum):
@@ -35,8 +35,11 @@ class Ending(StrEnum):
         return self in (Ending.STALLED, Ending.OUT_OF_TIME)
 
 
+GOALS = {"stage": Ending.ORB, "boss": Ending.BOSS_BEATEN, "route": Ending.ORB}
+
+
 @dataclass(frozen=True)
-class Lesson:
+class Objective:
     """What an episode asks for. The classic recipe changes it from phase to phase."""
 
     goal: Ending = Ending.ORB
@@ -49,7 +52,7 @@ class Lesson:
 
 @dataclass
 class Progress:
-    """What the referee remembers of an episode."""
+    """What the tracker remembers of an episode."""
 
     distance: float
     """From where the player last stood or climbed."""
@@ -58,47 +61,41 @@ class Progress:
     boss_health: int = FULL_HEALTH
     steps: float = 0
     closest_step: float = 0
-    foothold: Cell | None = None
+    foothold: GridCell | None = None
     """Where he last stood or climbed, outside the boss's room."""
 
+
+@dataclass(eq=False)
+class RewardTracker:
+    """Follows one episode through the game's states."""
+
+    distances: DistanceMap
+    rewards: Rewards
+    episodes: Episodes
+    objective: Objective
+    state: GameState
+
     def __post_init__(self) -> None:
-        if self.foothold:  # A checkpoint gives it back as a list.
-            screen, row, column = self.foothold
-            self.foothold = screen, row, column
-
-
-class Referee:
-    """Judges one episode from the game's states."""
-
-    def __init__(
-        self,
-        distances: DistanceMap,
-        rewards: Rewards,
-        episodes: Episodes,
-        lesson: Lesson,
-        state: GameState,
-    ) -> None:
-        self.distances, self.rewards, self.lesson, self.state = distances, rewards, lesson, state
-        self.episodes = episodes
-        self.stall_steps = 60 * episodes.stall_seconds // episodes.frame_skip
-        self.limit_steps = 60 * episodes.limit_seconds // episodes.frame_skip
-        distance = min(distances.distance(state), distances.length)
-        self.progress = Progress(distance, distance, state.screen)
+        self.stall_steps = 60 * self.episodes.stall_seconds // self.episodes.frame_skip
+        self.limit_steps = 60 * self.episodes.limit_seconds // self.episodes.frame_skip
+        distance = min(self.distances.distance(self.state), self.distances.length)
+        self.progress = Progress(distance, distance, self.state.screen)
         self.ending: Ending | None = None
         self.wounds: list[tuple[int, int, int, int]] = []
         """The screen, x and y of each hit taken, and the health that it cost."""
+        self.totals = dict.fromkeys(TERMS, 0.0)
 
     @property
     def success(self) -> bool:
         """Whether the episode ended at its goal."""
-        return self.ending == self.lesson.goal
+        return self.ending == self.objective.goal
 
     @property
     def score(self) -> float:
         """The share of the way covered. Each point of the boss's health, and the orb, is a tile."""
         if self.success:
             return 1.0
-        goal = self.lesson.goal
+        goal = self.objective.goal
         parts = [
             (self.progress.closest, self.distances.length) * (goal != Ending.BOSS_BEATEN),
             (self.progress.boss_health, FULL_HEALTH) * (goal != Ending.BOSS_ROOM),
@@ -115,9 +112,20 @@ class Referee:
             "reached_boss": self.progress.farthest_screen >= self.distances.collision.boss_screen,
             "score": self.score,
             "steps": int(self.progress.steps),
+            "reward_totals": dict(self.totals),
         }
 
-    def judge(self, state: GameState, steps: float = 1) -> dict[str, float]:
+    def save(self) -> Tree:
+        """For a checkpoint. A tracker begun at its ``game`` goes on after ``restore``."""
+        progress = dataclasses.asdict(self.progress)
+        return {"game": self.state, "progress": progress, "totals": dict(self.totals)}
+
+    def restore(self, saved: Tree) -> None:
+        foothold = saved["progress"]["foothold"]  # A checkpoint gives it back as a list.
+        self.progress = Progress(**saved["progress"] | {"foothold": foothold and tuple(foothold)})
+        self.totals |= saved["totals"]
+
+    def update(self, state: GameState, steps: float = 1) -> dict[str, float]:
         """Take in the state after a step. Returns the reward terms that it earns."""
         self.progress.steps += steps
         in_boss_room = state.screen >= self.distances.collision.boss_screen
@@ -127,7 +135,7 @@ class Referee:
             if gained < 0:
                 self.wounds.append((state.screen, state.x, state.y, -gained))
         waited = (self.progress.steps - self.progress.closest_step) * self.episodes.frame_skip
-        if waited > DAWDLE_FRAMES and self.rewards.dawdle:
+        if waited > IDLE_FRAMES and self.rewards.dawdle:
             terms["dawdle"] = self.rewards.dawdle * steps
         self.ending = self._ending(state, in_boss_room)
         if self.ending == Ending.SPIKE:
@@ -136,6 +144,8 @@ class Referee:
             terms["death"] = self.rewards.death
         elif self.success:
             terms["win"] = self.rewards.win
+        for name, value in terms.items():
+            self.totals[name] += value
         self.state = state
         return terms
 
@@ -178,14 +188,14 @@ class Referee:
         return terms
 
     def _ending(self, state: GameState, in_boss_room: bool) -> Ending | None:
-        goal, before, progress = self.lesson.goal, self.state, self.progress
+        goal, before, progress = self.objective.goal, self.state, self.progress
         exits = self.distances.collision.exits
         fell = state.screen < min(before.screen, len(exits)) and exits[state.screen] == Exit.UP
         endings = {
             Ending.SPIKE: state.on_spike,
             Ending.NO_HEALTH: state.health == 0,
             Ending.LIFE_LOST: state.dead or state.lives < before.lives,
-            Ending.FELL_BACK: fell and self.lesson.falling_ends,
+            Ending.FELL_BACK: fell and self.objective.falling_ends,
             Ending.BOSS_ROOM: goal == Ending.BOSS_ROOM and in_boss_room,
             Ending.BOSS_BEATEN: goal == Ending.BOSS_BEATEN and state.boss_beaten,
             Ending.ORB: state.cleared,

@@ -1,13 +1,14 @@
 """Every setting of training and play, and the presets."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 
-from megaman.console.cartridge import StageName, real_path
+from megaman.backends.cartridge import Cartridge, StageName, find_cartridge, real_path
 from shared.errors import UserError
 from shared.settings import (
     Count,
@@ -17,13 +18,17 @@ from shared.settings import (
     Share,
     TrainSettings,
     Whole,
-    flatten,
-    to_table,
+    chosen,
+    resolve_training,
 )
+from shared.values import flatten, to_table
 
 MODELS = Path(__file__).parent / "models"
 
 Task = Literal["stage", "boss", "route"]
+Network = Literal["scene", "small", "nature"]
+ENV_IDS = dict.fromkeys(("stage", "route"), "GameAgents/MegaManStage-v0")
+ENV_IDS["boss"] = "GameAgents/MegaManBoss-v0"
 
 A_DAY = 24 * 60 * 60
 Seconds = Annotated[float, Meta(gt=0, le=A_DAY)]
@@ -78,73 +83,34 @@ class Episodes:
 
 
 @dataclass
-class Learning:
-    """MaskablePPO and its network."""
-
-    network: Literal["scene", "small", "nature"] = "scene"
-    """scene is eyes and a brain, trained apart. The others learn from grey frames by PPO alone:
-    small is one two-layer CNN, and nature is a NatureCNN each for actor and critic."""
-    channels: Annotated[int, Meta(ge=1, le=128)] = 16
-    """Of the first layer of the eyes, or of the small network, up to 128. Later ones have more."""
-    hidden: Annotated[int, Meta(ge=1, le=2048)] = 256
-    """The width of the brain, or of the small network's last layer, up to 2,048."""
-    environments: Annotated[int, Meta(ge=1, le=16_384)] = 256
-    """Shared out among the workers. Up to 16,384."""
-    rollout: Annotated[int, Meta(ge=1, le=65_536)] = 32
-    """Steps in each environment between updates, up to 65,536."""
-    batch: Annotated[int, Meta(ge=1, le=65_536)] = 512
-    """Steps in each gradient step, up to 65,536."""
-    epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
-    """Passes over each rollout, up to 1,000."""
-    rate: Rate = 1e-3
-    """Adam's learning rate."""
-    anneal_steps: Whole | None = None
-    """The rates, the entropy bonus and the guidance fall to a fiftieth over this many steps. By
-    default that is the whole run, to --steps or --minutes. 0 keeps them."""
-    gamma: Share = 0.98
-    """The discount."""
-    gae: Share = 0.9
-    """The lambda of generalised advantage estimation."""
-    clip: Positive = 0.2
-    """PPO's clip range."""
-    entropy: NonNegative = 0.01
-    """The weight of the entropy bonus."""
-    evaluate_every: Count = 250_000
-    """For small and nature: steps between the evaluations that choose the best model and drive
-    the curriculum."""
-    evaluation_episodes: Annotated[int, Meta(ge=1, le=1000)] = 1
-    """Episodes in each of those, up to 1,000."""
-
-
-@dataclass
-class Drills:
-    """The short episodes, begun part way along, in which the brain spends most of its training."""
+class Curriculum:
+    """The short episodes, begun part way along, that make up most of training."""
 
     seconds: Seconds = 20.0
-    """How long one lasts. It stalls after half as long."""
+    """How long a short episode lasts. It stalls after half as long."""
     retries: Share = 0.5
     """The share that begin a little before an earlier episode was hurt, died or stalled."""
     fights: Share = 0.05
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
     guidance: NonNegative = 10.0
-    """The weight, in hundredths, of the loss for ignoring a script's hints where it is stuck."""
+    """The weight, in hundredths, of the loss for imitating the scripted teacher where stuck."""
     growing_steps: Count | None = None
-    """Over this many steps, lost health comes to cost in full, and the hints come later. Deaths
-    take four times as many. By default it is a quarter of the run, and no time after --init."""
+    """The warm-up, over which lost health comes to cost in full and the teacher hints later.
+    Deaths take four times as long. By default a quarter of the run, and none after --init."""
 
 
 @dataclass
-class Seeing:
-    """How the eyes learn, from stable-retro's pictures."""
+class DetectorSettings:
+    """How the detector learns, from stable-retro's pictures."""
 
-    consoles: Annotated[int, Meta(ge=1, le=4096)] = 64
-    """Shared out among the workers. Up to 4,096."""
-    rollout: Annotated[int, Meta(ge=1, le=1024)] = 1
-    """Steps on each console after each update of the brain, up to 1,024."""
-    batch: Annotated[int, Meta(ge=1, le=4096)] = 16
+    num_envs: Annotated[int, Meta(ge=1, le=4096)] = 64
+    """Environments that give pictures, shared out among the workers. Up to 4,096."""
+    rollout_steps: Annotated[int, Meta(ge=1, le=1024)] = 1
+    """Steps in each of them after each PPO update, up to 1,024."""
+    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 16
     """Frames in each gradient step, up to 4,096."""
-    rate: Rate = 3e-3
-    """Adam's learning rate."""
+    learning_rate: Rate = 3e-3
+    """Adam's."""
 
 
 @dataclass
@@ -189,7 +155,7 @@ class Search:
 
 @dataclass
 class MegaManSettings(TrainSettings):
-    """Train a pixel policy for a stage or its boss, or search for a route that clears both."""
+    """What every kind of training takes."""
 
     task: Task = "stage"
     """stage and boss train a policy; route searches for a list of buttons."""
@@ -197,19 +163,80 @@ class MegaManSettings(TrainSettings):
     """By default cut, or on the practice cartridge its one stage, yard."""
     rom: str | None = None
     """A path, or "practice". By default megaman.nes in the data folder, if it is there."""
-    route: Path | None = None
-    """A route run whose states are starting points. By default, the shipped route."""
-    rewards: Rewards = field(default_factory=Rewards)
-    episodes: Episodes = field(default_factory=Episodes)
-    learning: Learning = field(default_factory=Learning)
-    drills: Drills = field(default_factory=Drills)
-    seeing: Seeing = field(default_factory=Seeing)
-    phases: Phases = field(default_factory=Phases)
+
+
+@dataclass
+class RouteSettings(MegaManSettings):
+    """Go-Explore, for a route that clears a stage and its boss."""
+
+    task: Task = "route"
     search: Search = field(default_factory=Search)
 
 
 @dataclass
-class MegaManPlaySettings(PlaySettings):
+class PPOSettings(MegaManSettings):
+    """MaskablePPO, on scenes or on pixels."""
+
+    route: Path | None = None
+    """A route run whose states are starting points. By default, the shipped route."""
+    network: Network = "scene"
+    """scene is a detector and an actor-critic, trained apart. The others learn from grey frames
+    by PPO alone: small is one two-layer CNN, and nature a NatureCNN each for actor and critic."""
+    channels: Annotated[int, Meta(ge=1, le=128)] = 16
+    """Of the detector's or the small network's first layer, up to 128. Later ones have more."""
+    hidden: Annotated[int, Meta(ge=1, le=2048)] = 256
+    """The width of the actor-critic, or of the small network's last layer, up to 2,048."""
+    num_envs: Annotated[int, Meta(ge=1, le=16_384)] = 256
+    """Environments, shared out among the workers. Up to 16,384."""
+    rollout_steps: Annotated[int, Meta(ge=1, le=65_536)] = 32
+    """Steps in each environment between updates, up to 65,536."""
+    batch_size: Annotated[int, Meta(ge=1, le=65_536)] = 512
+    """Steps in each gradient step, up to 65,536."""
+    n_epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
+    """Passes over each rollout, up to 1,000."""
+    learning_rate: Rate = 1e-3
+    """Adam's."""
+    anneal_steps: Whole | None = None
+    """The learning rates, the entropy bonus and the guidance fall to a fiftieth over this many
+    steps. By default that is the whole run, to --steps or --minutes. 0 keeps them."""
+    gamma: Share = 0.98
+    """The discount."""
+    gae_lambda: Share = 0.9
+    """The lambda of generalised advantage estimation."""
+    clip_range: Positive = 0.2
+    """How far from 1 PPO lets the ratio of probabilities go."""
+    ent_coef: NonNegative = 0.01
+    """The weight of the entropy bonus."""
+    vf_coef: NonNegative = 0.5
+    """The weight of the value loss."""
+    max_grad_norm: Positive = 0.5
+    """Gradients are clipped to this norm."""
+    rewards: Rewards = field(default_factory=Rewards)
+    episodes: Episodes = field(default_factory=Episodes)
+
+
+@dataclass
+class SceneSettings(PPOSettings):
+    """The default recipe."""
+
+    curriculum: Curriculum = field(default_factory=Curriculum)
+    detector: DetectorSettings = field(default_factory=DetectorSettings)
+
+
+@dataclass
+class PixelSettings(PPOSettings):
+    """PPO alone, as in the classic recipe."""
+
+    network: Network = "nature"
+    evaluate_every: Count = 250_000
+    """Steps between the evaluations that choose the best model and bring enemies earlier."""
+    eval_episodes: Annotated[int, Meta(ge=1, le=1000)] = 1
+    """Episodes in each of those, up to 1,000."""
+    phases: Phases = field(default_factory=Phases)
+
+
+@dataclass
+class PlayFlags(PlaySettings):
     """Watch a policy or a route, or play yourself."""
 
     task: Task | None = None
@@ -220,9 +247,9 @@ class MegaManPlaySettings(PlaySettings):
     """A path, or "practice". By default megaman.nes in the data folder, if it is there."""
     backend: Literal["retro"] = "retro"
     """stable-retro is the only emulator."""
-    policy: Literal["model", "random", "blind", "replay", "human"] = "model"
-    """blind is the model shown black frames; replay presses a route's buttons whatever happens;
-    human is the arrow keys, X to jump and Z to shoot."""
+    policy: str = "model"
+    """model; random; blind, the model shown black frames; replay, a route's buttons whatever
+    happens; human, with the arrow keys, X to jump and Z to shoot; or your own, as module:name."""
     perturb: bool = True
     """A random wait at the start, and sticky actions. Routes and people play without."""
     greedy: bool = False
@@ -233,18 +260,17 @@ class MegaManPlaySettings(PlaySettings):
     """Write the episode's buttons to this .bk2 file. Further episodes get numbered names."""
 
 
-CLASSIC = Learning(
-    network="nature",
-    gamma=0.99,
-    environments=8,
-    rollout=1024,
-    batch=128,
-    epochs=4,
-    rate=2.5e-4,
-    gae=0.95,
-    entropy=1e-4,
-    anneal_steps=0,
-)
+CLASSIC: dict[str, Any] = {
+    "num_envs": 8,
+    "rollout_steps": 1024,
+    "batch_size": 128,
+    "n_epochs": 4,
+    "learning_rate": 2.5e-4,
+    "anneal_steps": 0,
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "ent_coef": 1e-4,
+}
 REWARDS = Rewards(
     backward=-0.05,
     new_screen=0.0,
@@ -257,66 +283,73 @@ REWARDS = Rewards(
     boss_hit=0.0,
     win=2.0,
 )
-STAGE_PHASE_SETTINGS = ("empty_steps", "enemies_steps", "enemies_gamma")
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
 
 
-def preset(choices: MegaManSettings) -> MegaManSettings:
-    """The recipe for a task and a preset, with its limit."""
-    recipe = MegaManSettings(task=choices.task, preset=choices.preset)
-    if choices.task == "route":
-        return replace(recipe, minutes=5.0)
+def settings_for(keywords: Mapping[str, Any]) -> MegaManSettings:
+    """The defaults of the algorithm that the task, network and preset choose."""
+    own = {name: value for name, value in keywords.items() if name != "init"}  # Only weights.
+    if chosen("megaman", "task", own, get_args(Task)) == "route":
+        return RouteSettings()
+    classic = chosen("megaman", "preset", own, ("default", "classic")) == "classic"
+    network = chosen("megaman", "network", own, get_args(Network))
+    return SceneSettings() if network == "scene" or not (network or classic) else PixelSettings()
+
+
+def preset(choices: MegaManSettings) -> Any:
+    """The recipe for a task and a preset, with its limit. It has the type of ``choices``."""
+    if not isinstance(choices, PPOSettings):
+        return RouteSettings(minutes=5.0)
+    recipe, boss = type(choices)(task=choices.task, preset=choices.preset), choices.task == "boss"
     if choices.preset == "classic":
+        if not isinstance(choices, PixelSettings):
+            raise UserError("--preset classic has no scene network; choose small or nature")
         phases = choices.phases
-        before_boss = phases.empty_steps + phases.enemies_steps if choices.task == "stage" else 0
-        return replace(
-            recipe,
-            steps=before_boss + phases.boss_steps,
-            learning=replace(CLASSIC),
-            episodes=Episodes(perturb=False, route_starts=0.0),
+        recipe.steps = phases.boss_steps + (
+            0 if boss else phases.empty_steps + phases.enemies_steps
         )
-    real = choices.rom != "practice" and (choices.rom or real_path().exists())
-    if choices.task == "boss" or not real:
-        steps = BOSS_STEPS if choices.task == "boss" else PRACTICE_STEPS
-        recipe.learning = Learning(environments=64, batch=256, epochs=4)
-        recipe.seeing = Seeing(consoles=32, rollout=6 if choices.task == "boss" else 2)
-    else:
-        steps = STAGE_STEPS
+        return replace(recipe, episodes=Episodes(perturb=False, route_starts=0.0), **CLASSIC)
+    recipe.steps, recipe.workers = STAGE_STEPS, min(os.cpu_count() or 1, MOST_WORKERS)
+    if boss or choices.rom == "practice" or not (choices.rom or real_path().exists()):
+        recipe.steps = BOSS_STEPS if boss else PRACTICE_STEPS
+        recipe.num_envs, recipe.batch_size, recipe.n_epochs = 64, 256, 4
+        if isinstance(recipe, SceneSettings):
+            recipe.detector = DetectorSettings(num_envs=32, rollout_steps=6 if boss else 2)
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
-    recipe.workers = min(os.cpu_count() or 1, MOST_WORKERS)
-    return replace(recipe, steps=steps, episodes=episodes, rewards=replace(REWARDS))
+    return replace(recipe, episodes=episodes, rewards=replace(REWARDS))
 
 
-def check_all_take_effect(settings: MegaManSettings) -> None:
-    """Refuse a change to the preset that this run would never read."""
-    network, classic = settings.learning.network, settings.preset == "classic"
+def resolve(keywords: Mapping[str, Any]) -> tuple[MegaManSettings, Cartridge]:
+    """The settings of a training run, and its cartridge."""
+    settings = resolve_training("megaman", settings_for(keywords), preset, keywords)
+    if not settings.resume:
+        _refuse_unread(settings)
+    cartridge = find_cartridge(settings.rom)
+    # A resume must find the same game, even if the data folder has gained the real one since.
+    settings.stage = cartridge.stage(settings.stage).name
+    settings.rom = settings.rom if cartridge.real else "practice"
+    return settings, cartridge
+
+
+def _refuse_unread(settings: MegaManSettings) -> None:
+    """Refuse a change to the preset that other settings leave without effect."""
     unread: dict[str, list[str]] = {}
-    if settings.task == "route":
-        unread["--task route"] = ["route", "rewards", "episodes", "learning", "drills", "seeing"]
-        unread["--task route"] += ["phases"] + ["preset"] * classic
-        unread["--task route"] += ["device"] * (settings.device == "cuda")
+    if isinstance(settings, RouteSettings):
+        unread["--task route"] = ["preset"] + ["device"] * (settings.device == "cuda")
         if not settings.search.shorten:
             unread["--search.no-shorten"] = ["search.shortening", "search.care"]
-    else:
-        unread[f"--task {settings.task}"] = ["search"]
-        unread[f"the {network} network"] = {
-            "scene": ["learning.evaluate_every", "learning.evaluation_episodes"],
-            "small": ["drills", "seeing"],
-            "nature": ["drills", "seeing", "learning.channels", "learning.hidden"],
-        }[network]
-        if not classic:
+    elif isinstance(settings, PixelSettings):
+        if settings.network == "nature":
+            unread["the nature network"] = ["channels", "hidden"]
+        if settings.preset != "classic":
             unread["the default preset"] = ["phases"]
-        elif network == "scene":
-            raise UserError("--preset classic has no scene network; choose small or nature")
-        elif settings.task == "boss":
-            unread["--task boss"] += [f"phases.{name}" for name in STAGE_PHASE_SETTINGS]
-        if network != "scene" and settings.task == "boss":
-            unread["--task boss"] += ["episodes.route_starts"]
-        elif network != "scene" and not (classic or settings.episodes.route_starts):
+        if settings.task == "boss":
+            unread["--task boss"] = ["phases.empty", "phases.enemies", "episodes.route_starts"]
+        elif settings.preset != "classic" and not settings.episodes.route_starts:
             unread["--episodes.route-starts 0"] = ["route"]
-    usual = flatten(to_table(preset(settings))) | {"preset": "default"}
+    usual = flatten(to_table(preset(settings)))
     for name, value in flatten(to_table(settings)).items():
-        for cause, groups in unread.items():
-            if value != usual[name] and any(f"{name}.".startswith(f"{each}.") for each in groups):
+        for cause, prefixes in unread.items():
+            if value != usual[name] and name.startswith(tuple(prefixes)):
                 raise UserError(f"{name} has no effect with {cause}; drop it")

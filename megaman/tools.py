@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from megaman.console.cartridge import PRACTICE_FILE, find_cartridge, real_path
+from megaman.backends.cartridge import PRACTICE_FILE, find_cartridge, real_path
 from megaman.game import GAME
 from megaman.settings import StageName
 from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output, replacing
-from shared.settings import run_subcommand
+from shared.flags import run_subcommand
 
 VIDEO_SCALE = 3
 
@@ -22,14 +22,14 @@ def maps(out: Path, stage: StageName | None = None, rom: str | None = None) -> N
     """
     check_output(out, ".png", ".svg", ".pdf")
     GAME.require()
-    from megaman.route.routes import load_route, route_cells
+    from megaman.routes import load_route, route_cells
     from megaman.stage.distance import distance_map
     from megaman.stage.drawing import draw_maps
 
     game = find_cartridge(rom)
     chosen = game.stage(stage)
     distances = distance_map(game, chosen.name)
-    cells = route_cells(game, chosen, load_route(game, chosen))
+    cells = route_cells(game, chosen, load_route(chosen))
     draw_maps(distances, chosen.title, out, cells)
     walls = sum(map(distances.collision.blocked, set(cells)))
     say(
@@ -48,8 +48,8 @@ def render(movie: Path, out: Path, rom: str | None = None) -> None:
     """
     check_output(out, ".mp4", ".gif")
     GAME.require()
-    from megaman.console.emulator import FRAMES_PER_SECOND, Console
-    from megaman.console.movie import PRACTICE_GAME, read_movie
+    from megaman.backends.retro.emulator import FRAMES_PER_SECOND, Console
+    from megaman.backends.retro.movie import PRACTICE_GAME, read_movie
     from shared.recording import Recorder
 
     game, snapshot, presses = read_movie(movie)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from megaman.console import memory
-from megaman.console.cartridge import PRACTICE_TABLES
+from megaman.backends import memory
+from megaman.backends.cartridge import PRACTICE_TABLES, ROM_START
 from megaman.stage import tiles
 from megaman.stage.tiles import COLUMNS, ROWS, TILE, Exit, Tile
 from shared.errors import UserError
@@ -27,7 +27,7 @@ MAPS = 0x400
 SYMBOLS = {
     "camera": memory.CAMERA,
     "transition": memory.TRANSITION,
-    "probe": memory.PROBES.start,
+    "probe": memory.PROBES,
     "boss_state": memory.BOSS_STATE,
     "invincible": memory.INVINCIBLE,
     "boss_flash": memory.BOSS_FLASH,
@@ -42,10 +42,10 @@ SYMBOLS = {
     "rises": memory.RISE,
     "healths": memory.OBJECT_HEALTH,
     "kinds": memory.KIND,
-    "blocks": tiles.BANK_ADDRESS + tiles.BLOCKS,
-    "maps": tiles.BANK_ADDRESS + tiles.MAP_POINTERS,
-    "rooms": tiles.BANK_ADDRESS + tiles.ROOMS,
-    "spawn_y": tiles.BANK_ADDRESS + PRACTICE_TABLES.spawn_y,
+    "blocks": ROM_START + tiles.BLOCKS,
+    "maps": ROM_START + tiles.MAP_POINTERS,
+    "rooms": ROM_START + tiles.ROOMS,
+    "spawn_y": ROM_START + PRACTICE_TABLES.spawn_y,
 }
 """Given to the linker, since cc65 2.19 miscompiles some arrays that are cast from numbers."""
 VALUES = (
@@ -107,7 +107,7 @@ def _level() -> tuple[bytes, Defines]:
         at = MAPS + 64 * number
         bank[at : at + 64] = [blocks.setdefault(tuple(quad), len(blocks)) for quad in quads]
         bank[tiles.SCREEN_MAPS + number] = number
-        pointer = (tiles.BANK_ADDRESS + at).to_bytes(2, "little")
+        pointer = (ROM_START + at).to_bytes(2, "little")
         bank[tiles.MAP_POINTERS + 2 * number :][:2] = list(pointer)
     if len(blocks) > 64:
         raise UserError("level.txt has over 64 different 2×2 blocks; make it more regular")

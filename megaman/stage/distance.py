@@ -14,9 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from megaman.console.cartridge import Cartridge
-from megaman.console.memory import GameState
-from megaman.stage.tiles import COLUMNS, TILE, Cell, CollisionMap, Tile, read_collision_map
+from megaman.backends.cartridge import Cartridge
+from megaman.backends.memory import GameState
+from megaman.stage.tiles import COLUMNS, TILE, CollisionMap, GridCell, Tile, read_collision_map
 
 WALK_SPEED, AIR_SPEED, CLIMB_SPEED = 1.375, 1.3125, 0.75
 JUMP_SPEED, FALL_SPEED, GRAVITY = 4.87, 4.0, 0.25
@@ -30,7 +30,7 @@ CARRIED = 100_000
 """The cost of being carried for a tile. It outweighs any walk, and is taken off afterwards."""
 UP, DOWN, LEFT, RIGHT = SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
-Moves = dict[tuple[Cell, Cell], tuple[float, float]]
+Moves = dict[tuple[GridCell, GridCell], tuple[float, float]]
 """The tiles and the frames that each takes."""
 
 
@@ -39,7 +39,7 @@ class DistanceMap:
 
     def __init__(self, collision: CollisionMap) -> None:
         self.collision = collision
-        cells: list[Cell] = [(s, r, c) for s, r, c in np.ndindex(collision.tiles.shape)]
+        cells: list[GridCell] = [(s, r, c) for s, r, c in np.ndindex(collision.tiles.shape)]
         self._open = {cell for cell in cells if self._fits(cell)}
         self._beside = {
             (cell, side): other
@@ -61,7 +61,7 @@ class DistanceMap:
         self._level_air(self.frames, TILE)
         self.length = float(self.tiles[collision.start])
 
-    def cell_of(self, state: GameState) -> Cell:
+    def cell_of(self, state: GameState) -> GridCell:
         """Where the player is. With only his heels on a ledge, he is still on it."""
         cell = self.collision.cell_at(state.screen, state.x, state.y)
         if cell in self.footholds or not state.standing:
@@ -73,22 +73,22 @@ class DistanceMap:
         """The player's distance from the boss's room."""
         return float(self.tiles[self.cell_of(state)])
 
-    def slope(self, cell: Cell) -> int:
+    def slope(self, cell: GridCell) -> int:
         """Which way the distance falls: -1 to the left, 1 to the right, or 0."""
         sides = [(self._beside.get((cell, (0, right))), right) for right in (1, -1)]
         lower = [(self.tiles[other], right) for other, right in sides if other]
         distance, right = min(lower, default=(math.inf, 0))
         return right if distance < self.tiles[cell] else 0
 
-    def _fits(self, cell: Cell) -> bool:
+    def _fits(self, cell: GridCell) -> bool:
         body = filter(None, (cell, self.collision.beside(cell, *UP)))
         tiles = self.collision.tiles
         return not any(self.collision.blocked(part) or tiles[part] == Tile.SPIKE for part in body)
 
-    def _ladder(self, cell: Cell | None) -> bool:
+    def _ladder(self, cell: GridCell | None) -> bool:
         return cell is not None and self.collision.tiles[cell] == Tile.LADDER
 
-    def _holds(self, cell: Cell) -> bool:
+    def _holds(self, cell: GridCell) -> bool:
         below = self.collision.beside(cell, *DOWN)
         floor = below is not None and (self.collision.blocked(below) or self._ladder(below))
         return floor or self._ladder(cell)
@@ -110,7 +110,7 @@ class DistanceMap:
                 moves[cell, other] = min(known[0], tiles), min(known[1], frames)
         return moves
 
-    def _leaps(self, start: Cell) -> Iterator[tuple[Cell, int, float]]:
+    def _leaps(self, start: GridCell) -> Iterator[tuple[GridCell, int, float]]:
         """Every cell within a jump or a fall, with the tiles and frames that it takes."""
         # One can let go of a ladder, but not jump from it.
         lift = 0 if self._ladder(start) and (start, DOWN) in self._beside else JUMP_TILES
@@ -136,13 +136,13 @@ class DistanceMap:
                     if other not in self.footholds or side == UP:
                         queue.append((other, still_rising, up, over, side[1] or way, tiles + 1))
 
-    def _spread(self, moves: Moves, measure: int) -> tuple[np.ndarray, dict[Cell, Cell]]:
+    def _spread(self, moves: Moves, measure: int) -> tuple[np.ndarray, dict[GridCell, GridCell]]:
         """Each cell's least cost by one measure, and the next foothold on that way."""
         shape = self.collision.tiles.shape
         starts, ends = (np.ravel_multi_index(part.T, shape) for part in np.swapaxes([*moves], 0, 1))
         size, costs = math.prod(shape), [cost[measure] for cost in moves.values()]
         backwards = csr_array((costs, (ends.astype("i4"), starts.astype("i4"))), (size, size))
-        cells: list[Cell] = [(s, r, c) for s, r, c in np.ndindex(shape)]
+        cells: list[GridCell] = [(s, r, c) for s, r, c in np.ndindex(shape)]
         boss_room = [i for i, c in enumerate(cells) if c[0] == shape[0] - 1 and c in self._open]
         least, nexts, _ = dijkstra(
             backwards, indices=boss_room, min_only=True, return_predecessors=True

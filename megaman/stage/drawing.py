@@ -10,9 +10,9 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from megaman.stage.distance import DistanceMap
-from megaman.stage.tiles import COLUMNS, ROWS, SHIFTS, TILE, Cell, CollisionMap, Tile
-from shared.evaluation import Episode
+from megaman.stage.tiles import COLUMNS, ROWS, SHIFTS, TILE, CollisionMap, GridCell, Tile
 from shared.pictures import picture
+from shared.results import Episode
 
 COLOURS = {
     Tile.AIR: "#e8edf2",
@@ -26,7 +26,9 @@ COLOURS = {
 INCHES_A_TILE = 0.05
 
 
-def draw_maps(distances: DistanceMap, title: str, path: Path, route: Sequence[Cell] = ()) -> None:
+def draw_maps(
+    distances: DistanceMap, title: str, path: Path, route: Sequence[GridCell] = ()
+) -> None:
     """Draw both maps, and over the first the cells that a route passes through."""
     collision = distances.collision
     corners = _corners(collision)
@@ -87,15 +89,8 @@ def draw_episodes(
             own = [each for each in episodes if each.details["ending"] == ending]
             colour, label = "#108040" if own[0].success else "black", f"{ending}: {len(own)}"
             x, y = points([each.details["end"] for each in own])
-            axes.scatter(
-                x,
-                y,
-                30,
-                colour,
-                marker=marker,
-                zorder=3 - own[0].success,
-                label=label.replace("_", " "),
-            )
+            order, label = 3 - own[0].success, label.replace("_", " ")
+            axes.scatter(x, y, 30, colour, marker=marker, zorder=order, label=label)
         axes.set_title(f"{title}, {len(episodes)} episodes")
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
 

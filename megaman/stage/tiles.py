@@ -5,13 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from megaman.console.cartridge import HEADER_SIZE, Cartridge, Stage
+from megaman.backends.cartridge import BANK, HEADER_SIZE, ROM_START, Cartridge, Stage
 
 TILE = 16
 ROWS, COLUMNS = 15, 16
 
 # Within a stage's bank.
-BANK_SIZE = 0x4000
 BLOCKS = 0x000
 """Four bytes a 32×32 block, column by column. A byte's top two bits are its class."""
 SCREEN_MAPS = 0xC00
@@ -20,11 +19,10 @@ MAP_POINTERS = 0xC30
 ROOMS = 0xC71
 FIXTURES = 0xE00
 """A count, then six bytes each: kind, screen, left, top, right, bottom."""
-BANK_ADDRESS = 0x8000
 LIFTABLE_BLOCK = 2
 EXTRA_SCREENS = 0x1F
 
-Cell = tuple[int, int, int]
+GridCell = tuple[int, int, int]
 """Screen, row and column."""
 
 
@@ -60,18 +58,18 @@ class CollisionMap:
     tiles: np.ndarray
     """A ``Tile`` for each cell."""
     exits: list[Exit]
-    start: Cell
+    start: GridCell
 
     @property
     def boss_screen(self) -> int:
         """The last screen."""
         return len(self.exits) - 1
 
-    def blocked(self, cell: Cell) -> bool:
+    def blocked(self, cell: GridCell) -> bool:
         """Whether the tile is a wall or a floor."""
         return int(self.tiles[cell]) in (Tile.SOLID, Tile.ICE)
 
-    def beside(self, cell: Cell, down: int, right: int) -> Cell | None:
+    def beside(self, cell: GridCell, down: int, right: int) -> GridCell | None:
         """The cell one step away, across a screen's edge only where the stage goes on."""
         screen, row, column = cell[0], cell[1] + down, cell[2] + right
         if 0 <= row < ROWS and 0 <= column < COLUMNS:
@@ -84,7 +82,7 @@ class CollisionMap:
             return screen - 1, row % ROWS, column % COLUMNS
         return None
 
-    def offset(self, cell: Cell, other: Cell) -> tuple[int, int]:
+    def offset(self, cell: GridCell, other: GridCell) -> tuple[int, int]:
         """How many tiles down and to the right another cell is."""
         down, right = other[1] - cell[1], other[2] - cell[2]
         onwards = 1 if other[0] > cell[0] else -1
@@ -92,7 +90,7 @@ class CollisionMap:
             down, right = down + onwards * SHIFTS[side][0], right + onwards * SHIFTS[side][1]
         return down, right
 
-    def cell_at(self, screen: int, x: int, y: int) -> Cell:
+    def cell_at(self, screen: int, x: int, y: int) -> GridCell:
         """The cell that holds a point."""
         return min(screen, self.boss_screen), min(max(y, 0) // TILE, ROWS - 1), x // TILE
 
@@ -100,7 +98,7 @@ class CollisionMap:
 def read_collision_map(cartridge: Cartridge, stage: Stage) -> CollisionMap:
     """Decode one stage."""
     rom = np.frombuffer(cartridge.image, np.uint8, offset=HEADER_SIZE).astype(int)
-    bank, tables = rom[stage.number * BANK_SIZE :], cartridge.tables
+    bank, tables = rom[stage.number * BANK :], cartridge.tables
 
     exits: list[Exit] = []
     for room in bank[ROOMS + rom[tables.first_room + stage.number] :]:
@@ -113,7 +111,7 @@ def read_collision_map(cartridge: Cartridge, stage: Stage) -> CollisionMap:
     tiles = np.zeros((len(exits), ROWS, COLUMNS), np.uint8)
     for screen in range(len(exits)):
         low, high = bank[MAP_POINTERS + 2 * bank[SCREEN_MAPS + screen] :][:2]
-        numbers = bank[(high << 8 | low) - BANK_ADDRESS :][:64].reshape(8, 8)
+        numbers = bank[(high << 8 | low) - ROM_START :][:64].reshape(8, 8)
         tiles[screen] = blocks[numbers].transpose(1, 3, 0, 2).reshape(16, 16)[:ROWS]
 
     fixtures = bank[FIXTURES + 1 :][: 6 * bank[FIXTURES]].reshape(-1, 6)

@@ -7,11 +7,11 @@ import pytest
 import stable_retro
 
 from megaman import play
-from megaman.console import buttons
-from megaman.console.cartridge import practice_cartridge
-from megaman.console.emulator import Console, release_emulator
-from megaman.console.starts import Start
-from megaman.route.routes import load_route
+from megaman.backends import buttons
+from megaman.backends.cartridge import practice_cartridge
+from megaman.backends.retro.emulator import Console, release_emulator
+from megaman.backends.retro.starts import Start
+from megaman.routes import load_route
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,7 @@ def practice():
 def start_where(practice):
     """``start_where(test)`` is the first frame of the practice route whose state passes."""
     console, frames = Console(practice), []
-    for mask in buttons.each_frame(load_route(practice, practice.stage())):
+    for mask in buttons.each_frame(load_route(practice.stage())):
         console.run(mask)
         frames.append((console.state(), Start(console.save(), list(console.presses))))
     return lambda test: next(start for state, start in frames if test(state))

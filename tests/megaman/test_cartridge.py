@@ -5,10 +5,10 @@ import random
 import zipfile
 
 import pytest
+from megaman.console import cartridge
 
 from megaman import game, play, train
-from megaman.console import cartridge
-from megaman.console.cartridge import REAL_HEADER, REAL_SIZE, find_cartridge, read_cartridge
+from megaman.backends.cartridge import REAL_HEADER, REAL_SIZE, find_cartridge, read_cartridge
 from megaman.practice.build import build_cartridge
 
 PROGRAM = random.Random(0).randbytes(REAL_SIZE)

@@ -8,15 +8,14 @@ import gymnasium
 import numpy as np
 import pytest
 import stable_retro
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from megaman.console import buttons, memory
-from megaman.console.cartridge import PRACTICE_FILE, find_cartridge
-from megaman.console.starts import stage_start
-from megaman.env import action_buttons, make
-from megaman.frames import shrink
-from megaman.route.routes import training_starts
-from megaman.scene.camera import InColour
+from megaman.backends import buttons, memory
+from megaman.backends.cartridge import PRACTICE_FILE, find_cartridge
+from megaman.backends.retro.starts import stage_start
+from megaman.env import action_buttons, shrink
+from megaman.factory import make
+from megaman.routes import training_starts
 from shared.errors import UserError
 
 STAGE = "GameAgents/MegaManStage-v0"
@@ -36,23 +35,27 @@ def test_registered_environments_conform(name):
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_alike(clone):
-    env = InColour(gymnasium.make(STAGE))
+    env = gymnasium.make(STAGE, observation="colour")
     env.reset(seed=1)
     env.step((0, 2, 1))
     twin = clone(env)
     for action in random_actions(20):
         ours, theirs = env.step(action), twin.step(action)
-        assert np.array_equal(ours[0]["frames"], theirs[0]["frames"]) and ours[1:] == theirs[1:]
+        assert data_equivalence(ours, theirs, exact=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_an_async_vector_plays_as_a_sync_one():
+def test_make_vec_plays_as_single_environments_do():
+    singles = [gymnasium.make(STAGE) for _ in range(2)]
+    alone = [
+        (env.reset(seed=seed), env.step((0, 2, 0)))[1][0] for seed, env in enumerate(singles, 1)
+    ]
     seen = []
     for mode in ("sync", "async"):
         envs = gymnasium.make_vec(STAGE, 2, mode, render_mode="rgb_array")
         envs.reset(seed=1)
         steps = [envs.step(np.array([(0, 2, step % 16 > 7)] * 2)) for step in range(150)]
-        assert any(step[2].any() for step in steps)
+        assert np.array_equal(steps[0][0], alone) and any(step[2].any() for step in steps)
         seen.append((steps[-1][0], np.array(envs.render())))
         envs.close()
     assert all(map(np.array_equal, *seen))
@@ -81,6 +84,10 @@ def test_rewards_are_given_by_name():
 def test_what_the_environment_does_not_know_is_refused():
     with pytest.raises(UserError, match="did you mean forward"):
         make(rewards={"forwards": 1})
+    with pytest.raises(UserError, match="did you mean perturb"):
+        make(perturbed=False)
+    with pytest.raises(ValueError, match="choose grey, colour"):
+        make(observation="color")
     with pytest.raises(ValueError, match="render_mode"):
         make(render_mode="ansi")
     with pytest.raises(ValueError, match="option 'screen'"):
@@ -156,15 +163,14 @@ def hidden_steps(env):
     while len(lengths) < 15:
         before = buttons.length(env.console.presses)
         env.step((0, 0, 0))
-        assert not env.referee.state.hidden and not env.referee.ending
+        assert not env.tracker.state.hidden and not env.tracker.ending
         if env.console.ram()[memory.INVINCIBLE]:
             lengths.append(buttons.length(env.console.presses) - before)
     return lengths
 
 
 def test_a_step_goes_on_until_the_player_shows():
-    env = make("boss")
-    env.episodes.frame_skip = 3
+    env = make("boss", frame_skip=3)
     env.reset(seed=0)
     assert max(hidden_steps(env)) > 3
 
@@ -175,7 +181,7 @@ def test_hidden_means_that_the_sprite_is_not_drawn():
     for _ in range(250):
         env.press(0)
         drawn = (env.console.picture()[100:] > 240).all(axis=2).sum() > 50  # Only he is white.
-        seen.add((env.referee.state.hidden, bool(drawn)))
+        seen.add((env.tracker.state.hidden, bool(drawn)))
     assert seen == {(True, False), (False, True)}
 
 
@@ -185,11 +191,11 @@ def test_emptied_screens_have_no_enemies_and_no_shooting(start_where, enemies_fr
     env.reset(options={"start": start_where(lambda state: state.screen == 3 and state.x > 200)})
     met, env.console.presses = False, []
     for action in [(1, 0, 0), (0, 0, 0)] * 3:
-        env.step(action)
+        info = env.step(action)[-1]
         met |= bool(memory.enemy_slots(env.console.ram()))
     assert met == present
     assert any(mask & buttons.B for mask, _ in env.console.presses) == present
-    assert list(env.action_masks()) == [True, present] + [True] * 7
+    assert list(env.action_masks()) == list(info["action_mask"]) == [True, present] + [True] * 7
 
 
 def test_an_episodes_buttons_replay_from_power_on(practice, bare):
@@ -234,6 +240,6 @@ def test_emptying_a_real_stage_leaves_its_platforms():
         env.reset(options={"start": start})
         ram = env.console.ram()
         kinds |= {ram[memory.KIND + s] for s in memory.ENEMY_SLOTS if ram[memory.Y + s] < 0xF0}
-        if env.referee.state.screen > 4:
+        if env.tracker.state.screen > 4:
             break
     assert 0x2C in kinds and 0x01 not in kinds  # The platforms on tracks, and the helmets.

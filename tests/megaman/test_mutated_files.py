@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from megaman import play, train
-from megaman.console.cartridge import read_cartridge
-from megaman.console.emulator import Console
-from megaman.console.movie import read_movie, write_movie
-from megaman.console.starts import stage_start
-from megaman.processor.machine import from_snapshot
-from megaman.route.routes import load_route
+from megaman.backends.cartridge import read_cartridge
+from megaman.backends.fast_cpu.machine import from_snapshot
+from megaman.backends.retro.emulator import Console
+from megaman.backends.retro.movie import read_movie, write_movie
+from megaman.backends.retro.starts import stage_start
+from megaman.routes import load_route
 from megaman.settings import MODELS
 from shared.errors import UserError
 from shared.runs import Run
@@ -76,7 +76,7 @@ def test_state_caches(practice, mutations, home):
 
 def test_routes(practice, mutations, tmp_path):
     run, statuses = Run.open(shutil.copytree(MODELS / "yard-route", tmp_path / "run")), Counter()
-    original = np.array(load_route(practice, practice.stage()), "i2").tobytes()
+    original = np.array(load_route(practice.stage()), "i2").tobytes()
     for number, damaged in enumerate(mutations(original, 16)):
         pairs = np.frombuffer(damaged[: len(damaged) // 4 * 4], "i2").reshape(-1, 2)
         run.save_model({"buttons": np.minimum(pairs, [9999, 300])}, 0, None)

@@ -10,11 +10,11 @@ import pytest
 import stable_retro
 
 from megaman import bench, play, tools
-from megaman.console import buttons, memory
-from megaman.console.cartridge import find_cartridge
-from megaman.console.emulator import Console
-from megaman.console.movie import read_movie, write_movie
-from megaman.console.starts import stage_start
+from megaman.backends import buttons, memory
+from megaman.backends.cartridge import find_cartridge
+from megaman.backends.retro.emulator import Console
+from megaman.backends.retro.movie import read_movie, write_movie
+from megaman.backends.retro.starts import stage_start
 from megaman.env import MegaManEnv
 from megaman.settings import MODELS
 from shared.errors import UserError
@@ -120,8 +120,9 @@ def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path,
         (["--map", MODELS / "yard-stage" / "curves.png", "--headless"], "a run's own files"),
         (["--rom", "~megaman.nes"], "does not exist"),
         (["--policy", "random", "--greedy"], "no effect"),
+        (["--policy", "best"], "choose from model, random"),
         (["--task", "boss"], "no boss policy is shipped"),
-        (["--model", MODELS / "cut-boss"], "copy your dump"),
+        (["--model", "cut-boss"], "copy your dump"),
         (["--model", MODELS / "yard-route", "--task", "stage"], "is a route"),
     ],
 )
@@ -149,12 +150,12 @@ def test_a_signal_keeps_what_was_played(tmp_path, monkeypatch, owner, name, kept
     assert read_movie(tmp_path / "a.bk2").presses
 
 
-@pytest.mark.parametrize("writer", ["write_movie", "draw_episodes"])
+@pytest.mark.parametrize("writer", ["view.write_movie", "stage.drawing.draw_episodes"])
 def test_a_failed_movie_or_map_keeps_the_result(refusal, tmp_path, monkeypatch, writer):
     def fail(*_):
         raise UserError("the disk is full")
 
-    monkeypatch.setattr(f"megaman.player.{writer}", fail)
+    monkeypatch.setattr(f"megaman.{writer}", fail)
     monkeypatch.chdir(tmp_path)
     flags = "--task route --headless --movie a.bk2 --map a.png --json a.json"
     assert "disk is full" in refusal(play.main, *flags.split())
@@ -165,7 +166,7 @@ def test_a_failed_movie_or_map_keeps_the_result(refusal, tmp_path, monkeypatch, 
 def test_a_models_sizes_are_checked_before_it_is_built(refusal, tmp_path):
     config = shutil.copytree(MODELS / "yard-stage", tmp_path / "model") / "config.json"
     config.write_text(config.read_text().replace('"channels": 16', '"channels": 100000'))
-    assert "learning.channels" in refusal(play.main, "--model", config.parent, "--headless")
+    assert "channels" in refusal(play.main, "--model", config.parent, "--headless")
 
 
 def test_a_damaged_model_or_movie_gets_one_line(refusal, tmp_path):

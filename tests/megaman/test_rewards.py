@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from megaman.env import MegaManEnv
-from megaman.rewards import Ending, Lesson
+from megaman.rewards import Ending, Objective
 from megaman.settings import Episodes, Rewards
 
 IDLE, LEFT, RIGHT, DOWN = [(0, 0, 0)], [(0, 1, 0)], [(0, 2, 0)], [(0, 4, 0)]
@@ -15,15 +15,17 @@ REWARDS = Rewards(death=-3.0, win=7.0, boss_hit=-0.06, boss_damaged=0.07, orb=0.
 
 
 class Game:
-    def __init__(self, cartridge, start=None, lesson=None, **limits):
+    def __init__(self, cartridge, start=None, objective=None, **limits):
         episodes = Episodes(perturb=False, **limits)
-        self.env = MegaManEnv(cartridge, cartridge.stage(), lesson or Lesson(), REWARDS, episodes)
+        self.env = MegaManEnv(
+            cartridge, cartridge.stage(), objective or Objective(), REWARDS, episodes
+        )
         self.env.reset(seed=0, options={"start": start} if start else None)
         self.steps = 0
 
     @property
     def state(self):
-        return self.env.referee.state
+        return self.env.tracker.state
 
     def hold(self, actions, steps):
         """The sum of each term over these steps, or up to the episode's end."""
@@ -60,7 +62,7 @@ def test_standing_still_earns_nothing(practice):
 
 def test_dawdling_costs_from_the_fifth_second_until_he_comes_closer(practice):
     game = Game(practice)
-    game.env.referee.rewards = Rewards(dawdle=-0.03)
+    game.env.tracker.rewards = Rewards(dawdle=-0.03)
     assert game.hold(IDLE, 60) == {}
     assert game.hold(IDLE, 10) == pytest.approx({"dawdle": 10 * -0.03})
     game.hold(RIGHT, 3)
@@ -100,7 +102,7 @@ def test_a_hit_in_the_stage(practice, start_where):
     game.hold(RIGHT, 8), game.hold(JUMP_RIGHT, 8), game.hold(RIGHT, 12), game.hold(JUMP_RIGHT, 10)
     terms = game.hold(RIGHT, 18)
     assert (terms["hit"], terms["health"], game.state.health) == (-0.05, -4 * 0.02, 24)
-    assert [wound[-1] for wound in game.env.referee.wounds] == [4]
+    assert [wound[-1] for wound in game.env.tracker.wounds] == [4]
     assert "boss_hit" not in terms
 
 
@@ -129,7 +131,7 @@ def test_the_boss_wears_down_an_idle_player(practice, start_where):
 
 
 def test_seven_shots_beat_the_boss(practice, start_where):
-    game = Game(practice, start_where(fighting), Lesson(Ending.BOSS_BEATEN))
+    game = Game(practice, start_where(fighting), Objective(Ending.BOSS_BEATEN))
     terms = game.hold(FIRE, 300)
     assert (terms["boss_damaged"], terms["win"]) == pytest.approx((7 * 0.07, 7.0))
     assert game.outcome == ("boss_beaten", True, False)
@@ -151,7 +153,7 @@ def test_the_kill_is_not_the_clear(practice, start_where):
 @pytest.mark.parametrize("pretraining", [True, False])
 def test_falling_to_an_earlier_screen_ends_only_pretraining(practice, start_where, pretraining):
     start = start_where(lambda state: state.screen == 3 and state.climbing and not state.waiting)
-    game = Game(practice, start, Lesson(falling_ends=pretraining))
+    game = Game(practice, start, Objective(falling_ends=pretraining))
     game.hold(DOWN, 10)
     assert game.state.screen == 2
     assert game.outcome == (("fell_back", True, False) if pretraining else (None, False, False))
@@ -160,7 +162,7 @@ def test_falling_to_an_earlier_screen_ends_only_pretraining(practice, start_wher
 @pytest.mark.parametrize("goal", [Ending.BOSS_ROOM, Ending.ORB])
 def test_the_boss_room_ends_an_episode_whose_goal_it_is(practice, start_where, goal):
     start = start_where(lambda state: state.screen == 4 and state.x > 200 and state.standing)
-    game, ends = Game(practice, start, Lesson(goal)), goal == Ending.BOSS_ROOM
+    game, ends = Game(practice, start, Objective(goal)), goal == Ending.BOSS_ROOM
     game.hold(RIGHT, 15)
     assert game.state.screen == 5
     assert game.outcome == ("boss_room" if ends else None, ends, False)
@@ -175,7 +177,7 @@ def test_900_steps_with_no_new_best_truncate(practice):
 
 
 def test_the_time_limit_truncates_even_a_player_who_advances(practice):
-    assert Game(practice).env.referee.limit_steps == 5400
+    assert Game(practice).env.tracker.limit_steps == 5400
     game = Game(practice, limit_seconds=0.5)
     assert game.hold(RIGHT, 100)["forward"] > 0
     assert (game.outcome, game.steps) == (("out_of_time", False, True), 7)

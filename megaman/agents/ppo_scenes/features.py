@@ -1,0 +1,129 @@
+"""The policy's input: the last scenes and its own last actions, seen from the player."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from megaman.agents.ppo_scenes.scenes import ACROSS, HEIGHT, WIDTH
+from megaman.env import CHOICES, STACK
+from megaman.stage.tiles import ROWS, TILE, Tile
+from megaman.wrappers import PAST_ACTIONS
+from shared.jit import jit
+
+REACH = 5
+"""How many tiles he sees exactly, each way."""
+NEAREST = 8
+"""How many objects he attends to."""
+LONGEST_MOVE = 40
+"""An object is taken for the nearest one of the scene before, within this many pixels."""
+COARSE = 3
+"""The whole picture's walls are also given, in squares of this many tiles."""
+
+SELF = (
+    7 + 4 * (STACK - 1) + ROWS + ACROSS + TILE // 2 + PAST_ACTIONS * CHOICES
+    + 2 * (2 * REACH + 1) ** 2 + (ROWS // COARSE) * (ACROSS // COARSE)
+)  # fmt: skip
+AN_OBJECT = 16
+MARKS = 24
+PRIVILEGED = MARKS + 4 + CHOICES
+SIZES = (1, SELF, NEAREST, NEAREST * AN_OBJECT, PRIVILEGED)
+"""The features are his sprite, the rest about him, the objects' sprites (-1 for none), the rest
+about them, and privileged inputs from memory, which never reach the actor and are 0 in play: how
+near the distance is to each of some marks, four figures on health, and the teacher's hint."""
+FEATURES = gymnasium.spaces.Box(-np.inf, np.inf, (sum(SIZES),), np.float32)
+
+
+@jit()
+def _limited(value: float) -> float:
+    return min(max(value, -1.5), 1.5)
+
+
+@jit()
+def _scroll(newer: np.void, older: np.void) -> int:
+    """How far the camera went right, going by where the tiles begin."""
+    return (older["offset"] - newer["offset"] + TILE // 2) % TILE - TILE // 2
+
+
+@jit()
+def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> None:
+    now = scenes[-1]
+    column, within = divmod(now["x"] - now["offset"] + TILE // 2, TILE)
+    row, below = divmod(now["y"] + TILE // 2, TILE)
+    out[0], out[1] = now["x"] / 64 - WIDTH / 128, now["y"] / 64 - HEIGHT / 128
+    out[2] = now["facing"]
+    out[3], out[4] = within / 8 - 1, below / 8 - 1
+    out[5], out[6] = np.sin(below * np.pi / 8), np.cos(below * np.pi / 8)
+    at = 7
+    for index in range(1, STACK):
+        newer, older = scenes[index], scenes[index - 1]
+        out[at] = _limited((newer["x"] - older["x"] + _scroll(newer, older)) / 5)
+        fall = newer["y"] - older["y"]
+        out[at + 1], out[at + 2] = _limited(fall / 16), _limited(fall / 4)
+        out[at + 3] = older["facing"]
+        at += 4
+    out[at + row], out[at + ROWS + now["x"] // TILE] = 1, 1
+    out[at + ROWS + ACROSS + within // 2] = 1
+    at += ROWS + ACROSS + TILE // 2
+    for shoot, way, jump in actions:
+        out[at + shoot], out[at + 2 + way], out[at + 7 + jump] = 1, 1, 1
+        at += CHOICES
+
+    tiles = now["tiles"]
+    for down in range(row - REACH, row + REACH + 1):
+        for right in range(column - REACH, column + REACH + 1):
+            tile = tiles[min(max(down, 0), ROWS - 1), min(max(right, 0), ACROSS - 1)]
+            weight = 1.0 if max(abs(down - row), abs(right - column)) <= 2 else 0.5
+            out[at] = weight * ((tile == Tile.SOLID) - 2 * (tile == Tile.SPIKE))
+            out[at + 1] = 2 * weight * (tile == Tile.LADDER)
+            at += 2
+    for down, right in np.ndindex(ROWS, ACROSS):
+        square = down // COARSE * (ACROSS // COARSE) + right // COARSE
+        out[at + square] += (tiles[down, right] == Tile.SOLID) / COARSE**2
+
+
+@jit()
+def _before(x: Any, y: Any, newer: np.void, older: np.void) -> tuple[Any, Any, int, int]:
+    """Where an object was in the older scene, and how far it has gone since, right and down."""
+    scroll, least, found = _scroll(newer, older), LONGEST_MOVE, (x, y, 0, 0)
+    for index in range(older["count"]):
+        other = older["objects"][index]
+        right, down = x + scroll - other["x"], y - other["y"]
+        if abs(right) + abs(down) < least:
+            least, found = abs(right) + abs(down), (x + scroll - right, y - down, right, down)
+    return found
+
+
+@jit()
+def _describe_objects(scenes: np.ndarray, sprites: np.ndarray, out: np.ndarray) -> None:
+    now = scenes[-1]
+    gaps = np.empty(now["count"])
+    for index in range(now["count"]):
+        entry = now["objects"][index]
+        gaps[index] = np.hypot(entry["x"] - now["x"], entry["y"] - now["y"])
+    sprites[:] = -1
+    for rank, index in enumerate(np.argsort(gaps)[:NEAREST]):
+        entry, own = now["objects"][index], out[rank * AN_OBJECT :]
+        x, y, sprites[rank] = np.int64(entry["x"]), np.int64(entry["y"]), entry["sprite"]
+        right, down = x - now["x"], y - now["y"]
+        own[0], own[1], own[2], own[3] = right / 64, down / 64, abs(right) / 64, abs(down) / 64
+        own[4], own[5] = _limited(right / 24), _limited(down / 16)
+        own[6], own[7] = 2 * np.exp(-gaps[index] / 32), 2 * np.exp(-abs(down) / 12)
+        own[8], own[9] = now["facing"] * np.sign(right), _limited((now["y"] - scenes[-2]["y"]) / 12)
+        x, y, went_right, went_down = _before(x, y, now, scenes[-2])
+        own[10], own[11] = went_right / 8, went_down / 8
+        own[12], own[13] = went_right * np.sign(right) / 8, went_down * np.sign(down) / 8
+        _, _, went_right, went_down = _before(x, y, scenes[-2], scenes[-3])
+        own[14], own[15] = went_right / 8, went_down / 8
+
+
+@jit()
+def scene_features(scenes: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """The features of a batch of stacked scenes and past actions, newest last."""
+    features = np.zeros((len(scenes), sum(SIZES)), np.float32)
+    for index, out in enumerate(features):
+        out[0] = scenes[index, -1]["sprite"]
+        _describe_self(scenes[index], actions[index], out[1:])
+        objects = out[1 + SELF :]
+        _describe_objects(scenes[index], objects[:NEAREST], objects[NEAREST:])
+    return features

@@ -1,0 +1,130 @@
+"""A scene: all that one picture shows, as numbers. Here it is read from memory instead.
+
+Nothing is in it that the picture lacks, so whatever is learned from scenes can be played from
+pixels. Positions are in the picture's own pixels.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from megaman.backends import memory
+from megaman.backends.cartridge import BANK, ROM_START, Cartridge
+from megaman.backends.retro.emulator import PICTURE_SHAPE
+from megaman.stage.tiles import ROWS, TILE, CollisionMap, Tile
+from shared.jit import jit
+
+HEIGHT, WIDTH, _ = PICTURE_SHAPE
+CROPPED = 8
+"""The picture lacks this many of the console's pixels on each side."""
+ACROSS = WIDTH // TILE
+MOST_OBJECTS = 1 + len(memory.ENEMY_SLOTS)
+SPRITES = 512
+"""The game's own numbers for its sprites: first those of poses, then those of kinds of object."""
+FLASH_SPRITE, UNKNOWN_SPRITE = 0x1A, 255
+"""The boss's when it is hit, and one that neither game has."""
+SLIP, MISS = 0.15, 0.02
+"""The probabilities of a position that is a pixel out, and of an object unseen or unrecognised."""
+GROUNDS = 4
+"""Air, solid, ladder and spike, as ``Tile`` numbers them."""
+
+OBJECT = np.dtype([("x", "i2"), ("y", "i2"), ("sprite", "i2")])
+SCENE = np.dtype(
+    [
+        ("x", "i2"),
+        ("y", "i2"),
+        ("sprite", "i2"),
+        ("facing", "i2"),  # 1 for right, -1 for left, and 0 on a ladder, where it does not show.
+        ("offset", "i2"),  # The x of the centre of the first column of tiles.
+        ("count", "i2"),
+        ("objects", OBJECT, MOST_OBJECTS),  # Enemies, their shots, platforms, items and the orb.
+        ("tiles", "u1", (ROWS, ACROSS)),
+    ],
+    align=True,
+)
+
+
+class SceneTables(NamedTuple):
+    """What it takes from the ROM to read a stage's scenes."""
+
+    tiles: np.ndarray
+    """Every screen's, side by side."""
+    sprites: np.ndarray
+    """By pose, or 256 plus the kind, and then by the step of the animation."""
+
+
+def read_tables(cartridge: Cartridge, collision: CollisionMap) -> SceneTables:
+    """Decode the tables. The practice cartridge has one picture for him, and one for each kind."""
+    grounds = np.array([Tile.AIR, Tile.SOLID, Tile.LADDER, Tile.SPIKE, Tile.SOLID, 0, 0], np.uint8)
+    sprites = np.zeros((2, 256, 16), np.int16)
+    sprites[1] = np.arange(256)[:, None]
+    rom = np.frombuffer(cartridge.program, np.uint8)
+    for half, table in zip(sprites, cartridge.tables.animations or (), strict=False):
+        pointers = rom[table : table + 512].view("<u2").astype(int)
+        starts = table // BANK * BANK + (pointers - ROM_START) % BANK
+        half[:] = rom[starts[:, None] + 1 + np.arange(16)]  # The first byte is the timing.
+    sprites[1] += 256
+    return SceneTables(np.hstack([*grounds[collision.tiles]]), sprites.reshape(SPRITES, 16))
+
+
+@jit()
+def _place(ram: np.ndarray, slot: int, left: int, sprites: np.ndarray) -> tuple[Any, Any, Any]:
+    x = np.int64(ram[memory.SCREEN + slot]) * 256 + ram[memory.X + slot] - left
+    y, pose = np.int64(ram[memory.Y + slot]), np.int64(ram[memory.POSE + slot])
+    if pose == memory.BY_KIND:
+        row = 256 + np.int64(ram[memory.KIND + slot])
+    else:
+        row = pose + (ram[memory.POSE_VARIANT + slot] >> 4) & 255
+    sprite = sprites[row, ram[memory.ANIMATION + slot] >> 4]
+    if slot == memory.BOSS_SLOT and ram[memory.BOSS_FLASH] and ram[memory.BOSS_FLASH] + 1 & 2:
+        sprite = FLASH_SPRITE
+    return x, (y - 256 if y > memory.ABSENT else y) - CROPPED, sprite
+
+
+@jit()
+def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
+    """Fill in a scene. A picture shows the memory of the frame before it."""
+    camera = np.int64(ram[memory.CAMERA + 1]) * 256 + ram[memory.CAMERA]
+    x, y, scene["sprite"] = _place(ram, 0, camera + CROPPED, tables.sprites)
+    scene["x"], scene["y"] = min(max(x, 0), WIDTH - 1), min(max(y, 0), HEIGHT - 1)
+    flags = ram[memory.FLAGS]
+    scene["facing"] = 0 if flags & memory.ON_LADDER else 1 if flags & memory.FACING_RIGHT else -1
+
+    scene["offset"] = -camera % TILE
+    first = (camera + CROPPED + scene["offset"]) // TILE
+    for column in range(ACROSS):
+        scene["tiles"][:, column] = tables.tiles[:, min(first + column, tables.tiles.shape[1] - 1)]
+
+    scene["count"] = 0
+    for index in range(MOST_OBJECTS):
+        slot = memory.FIRST_ENEMY_SLOT + index - 1 if index else memory.BOSS_SLOT
+        x, y, sprite = _place(ram, slot, camera + CROPPED, tables.sprites)
+        by_kind = ram[memory.POSE + slot] == memory.BY_KIND
+        hidden = by_kind and ram[memory.FLAGS + slot] & memory.INVISIBLE
+        if 0 <= x < WIDTH and 0 <= y < HEIGHT and not hidden:
+            entry = scene["objects"][scene["count"]]
+            entry["x"], entry["y"], entry["sprite"] = x, y, sprite
+            scene["count"] += 1
+
+
+@jit()
+def _slip(value: int, limit: int, rng: np.random.Generator) -> int:
+    draw = rng.random()
+    return min(max(value + (draw < SLIP / 2) - (draw > 1 - SLIP / 2), 0), limit - 1)
+
+
+@jit()
+def add_noise(scene: np.void, rng: np.random.Generator) -> None:
+    """Make the mistakes that a detector makes, so that the policy learns to bear them."""
+    scene["x"] = _slip(scene["x"], WIDTH, rng)
+    scene["y"] = _slip(scene["y"], HEIGHT, rng)
+    scene["offset"] = _slip(scene["offset"], TILE, rng)
+    if rng.random() < MISS:
+        scene["sprite"] = UNKNOWN_SPRITE
+    objects, kept = scene["objects"], 0
+    for index in range(scene["count"]):
+        true, seen, draw = objects[index], objects[kept], rng.random()
+        seen["x"], seen["y"] = _slip(true["x"], WIDTH, rng), _slip(true["y"], HEIGHT, rng)
+        seen["sprite"] = UNKNOWN_SPRITE if draw < 2 * MISS else true["sprite"]
+        kept += draw >= MISS
+    scene["count"] = kept

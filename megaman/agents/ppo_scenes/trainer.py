@@ -1,0 +1,208 @@
+"""The default recipe's loop: a PPO update on scenes, and then some frames for the detector.
+
+PPO is Schulman et al., "Proximal Policy Optimization Algorithms" (2017).
+"""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from megaman.agents import sb3
+from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
+from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, RECENT, WARMUPS
+from megaman.agents.ppo_scenes.detector import Detector, accuracy
+from megaman.agents.ppo_scenes.features import FEATURES
+from megaman.agents.ppo_scenes.vector_env import ENV_STATE
+from megaman.agents.ppo_scenes.worker import FrameCollector, SceneWorker
+from megaman.backends.cartridge import Cartridge
+from megaman.env import sample_action
+from megaman.routes import training_starts
+from megaman.settings import SceneSettings
+from megaman.wrappers import FRAME_SHAPE
+from shared.checkpoints import Tree
+from shared.errors import Arguments, UserError
+from shared.frameworks import assign_module, read_module
+from shared.runs import Run
+from shared.settings import check_memory
+from shared.training import Training, training_seed
+from shared.workers import Pool
+
+
+def start_workers(cartridge: Cartridge, settings: SceneSettings) -> Pool[SceneWorker]:
+    """Each has its share of both kinds of environment."""
+    counts = settings.num_envs, settings.detector.num_envs
+    shares = sb3.share_out(min(settings.workers, *counts), *map(range, counts))
+    return Pool(SceneWorker, [(cartridge, settings, *map(len, own)) for own in shares])
+
+
+class SceneLearner:
+    """Both networks, and all else that a checkpoint holds."""
+
+    def __init__(self, settings: SceneSettings, pool: Pool[SceneWorker]) -> None:
+        self.settings, self.pool = settings, pool
+        self.rng = np.random.default_rng(settings.seed)
+        self.envs = sb3.PoolVecEnv(pool, SceneWorker.step, settings.num_envs, FEATURES)
+        options = actor_critic_options(settings.hidden)
+        self.ppo = sb3.PPO(settings, self.envs, ActorCritic, options, training_seed(self.rng))
+        self.actor_critic, self.device = self.ppo.policy, self.ppo.policy.device
+        self.detector = Detector(settings.channels)
+        self.detector.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.adam = torch.optim.Adam(self.detector.parameters(), betas=(0.9, 0.99), foreach=True)
+        self.warmup = 0.0
+        """How many warm-up periods have passed."""
+        self._prepare_workers()
+        self.envs.call(SceneWorker.reset)
+        self.ppo.begin()
+        seeds = [training_seed(self.rng) for _ in range(pool.size)]
+        self.features = np.concatenate(self._collectors(FrameCollector.reset, seeds))
+        """Of the episodes that give the detector its frames."""
+
+    def compile(self) -> None:
+        """Compile what the first update otherwise would. It changes no state."""
+        self.pool.map(SceneWorker.compile)
+        self._collectors(FrameCollector.compile)
+        with torch.no_grad():
+            detections = self.detector.eval()(torch.zeros(1, *FRAME_SHAPE, device=self.device))
+            self.detector.losses(detections, self.detector.read(detections))
+        self.detector.train()
+
+    def update(self, step: int, progress: float) -> Iterator[tuple[int, sb3.Metrics]]:
+        """Train both networks a little. Yields steps taken, and metrics to log.
+
+        ``progress`` is the share of the run that is over.
+        """
+        settings, detector = self.settings, self.settings.detector
+        self._follow_schedules(step, progress)
+
+        episodes: list[sb3.Metrics] = []
+
+        def on_step(ended: list[sb3.Metrics]) -> bool:
+            episodes.extend(ended)
+            return True
+
+        self.ppo.collect(training_seed(self.rng), on_step)
+        yield settings.rollout_steps * settings.num_envs, {}
+        yield from ((0, metrics) for metrics in episodes)
+        for _ in range(settings.n_epochs):
+            (losses := self.actor_critic.imitation_losses).clear()
+            yield 0, self.ppo.train_epoch() | {"loss/imitation": statistics.fmean(losses)}
+
+        frames, scenes = self._collect_frames()
+        rate = {"learning_rate/detector": self.adam.param_groups[0]["lr"]}
+        yield detector.rollout_steps * detector.num_envs, rate
+        order = self.rng.permutation(len(frames))
+        for batch in np.array_split(order, max(round(len(order) / detector.batch_size), 1)):
+            if len(batch):
+                yield 0, self._train_detector(frames[batch], scenes[batch], batch[0] == order[0])
+
+    def _follow_schedules(self, step: int, progress: float) -> None:
+        settings, left = self.settings, self.ppo.anneal(step, progress)
+        self.adam.param_groups[0]["lr"] = settings.detector.learning_rate * left
+        self.actor_critic.imitation_coef = settings.curriculum.guidance / 100 * left
+        if settings.curriculum.growing_steps:
+            self.warmup = step / settings.curriculum.growing_steps
+        else:  # A resume with a higher limit lowers the progress, but a warm-up is never undone.
+            periods = max(WARMUPS.values()) * (1 if settings.init else progress)
+            self.warmup = max(self.warmup, periods)
+        self._prepare_workers()
+
+    def _collect_frames(self) -> tuple[np.ndarray, np.ndarray]:
+        """Frames, and their true scenes."""
+        steps = []
+        for _ in range(self.settings.detector.rollout_steps):
+            rows = sb3.action_probabilities(self.actor_critic, self.features)
+            actions = np.array([sample_action(row, self.rng) for row in rows])
+            answers = self._collectors(FrameCollector.step, actions)
+            self.features = np.concatenate([features for features, _, _ in answers])
+            steps += answers
+        _, frames, scenes = zip(*steps, strict=True)
+        return np.concatenate(frames), np.concatenate(scenes, dtype=scenes[0].dtype)
+
+    def _train_detector(self, frames: np.ndarray, scenes: np.ndarray, test: bool) -> sb3.Metrics:
+        """One gradient step. No frame is used twice, so the accuracy is on unseen ones."""
+        detections = self.detector(torch.as_tensor(frames, device=self.device))
+        losses = self.detector.losses(detections, scenes)
+        metrics = {f"detector_loss/{name}": loss.item() for name, loss in losses.items()}
+        if test:
+            right = accuracy(self.detector.read(detections), scenes)
+            metrics |= {f"detector/{name}": share for name, share in right.items()}
+        self.adam.zero_grad()
+        torch.stack([*losses.values()]).sum().backward()
+        self.adam.step()
+        return metrics
+
+    def model(self) -> Tree:
+        """Both networks' weights."""
+        actor_critic = read_module(self.actor_critic)
+        return {"actor_critic": actor_critic, "detector": read_module(self.detector)}
+
+    def load_model(self, model: Tree) -> None:
+        """Start from another run's."""
+        if "actor_critic" not in model:
+            raise UserError("--init names a route or another kind of network; give a default run")
+        assign_module(self.actor_critic, model["actor_critic"])
+        assign_module(self.detector, model["detector"])
+
+    def state(self) -> Tree:
+        return {
+            "envs": [each for own in self.pool.map(SceneWorker.state) for each in own],
+            "collector": [each for own in self._collectors(FrameCollector.state) for each in own],
+            "agent": sb3.network_state(self.actor_critic, self.actor_critic.optimizer),
+            "detector": sb3.network_state(self.detector, self.adam),
+            "rng": self.rng.bit_generator.state,
+        }
+
+    def restore(self, state: Tree) -> None:
+        sb3.restore_network(self.actor_critic, self.actor_critic.optimizer, state["agent"])
+        sb3.restore_network(self.detector, self.adam, state["detector"])
+        self.envs.call(SceneWorker.restore, state["envs"])
+        self.ppo.begin()
+        self.features = np.concatenate(self._collectors(FrameCollector.restore, state["collector"]))
+        self.warmup, self.rng.bit_generator.state = float(state["envs"][0]["warmup"]), state["rng"]
+
+    def _prepare_workers(self) -> None:
+        seeds = [training_seed(self.rng) for _ in range(self.pool.size)]
+        self.pool.map(SceneWorker.prepare, [(seed, self.warmup) for seed in seeds])
+
+    def _collectors(self, method: Callable[..., Any], *wholes: Any) -> list[Any]:
+        """Call a method of every frame collector, each with its share of the arguments."""
+        shares = sb3.share_out(self.pool.size, *wholes)
+        return self.pool.map(SceneWorker.on_collector, [(method, *own) for own in shares])
+
+
+def check_sizes(settings: SceneSettings) -> None:
+    """Refuse a network too narrow to build, and a run whose largest arrays would not fit."""
+    if settings.hidden < 4:
+        raise UserError("the scene network needs a --hidden of 4 or more")
+    frame, detector = math.prod(FRAME_SHAPE), settings.detector
+    rollout = settings.rollout_steps * 4 * math.prod(FEATURES.shape)
+    collected = detector.num_envs * detector.rollout_steps
+    check_memory(
+        2 * settings.num_envs * (rollout + (1 + RECENT + FAILURES_AN_ENV) * ENV_STATE.itemsize)
+        + settings.batch_size * settings.hidden * 80
+        + (2 * collected + 5 * detector.num_envs) * frame
+        + min(detector.batch_size, collected) * frame * 2 * settings.channels,
+        "the rollouts and batches of PPO and of [detector]",
+    )
+
+
+def train(settings: SceneSettings, cartridge: Cartridge, argv: Arguments) -> Run:
+    """Train within the limits. The rates anneal, so the latest model is kept as the best."""
+    check_sizes(settings)
+    # A bad route is reported here, and the workers find its states cached.
+    training_starts(cartridge, cartridge.stage(settings.stage), settings.route)
+    with start_workers(cartridge, settings) as pool:
+        learner, checksum = SceneLearner(settings, pool), cartridge.checksum
+        with Training("megaman", settings, learner, argv=argv, checksum=checksum) as training:
+            if not training.stopping:
+                with training.untimed():
+                    learner.compile()
+            while training.proceed():
+                for steps, metrics in learner.update(training.step, training.progress):
+                    training.step += steps
+                    training.log(metrics)
+    return training.run

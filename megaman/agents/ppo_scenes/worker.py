@@ -1,0 +1,112 @@
+"""What a worker holds: training environments, and the collector of the detector's frames."""
+
+import functools
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from megaman.agents.ppo_scenes.features import scene_features
+from megaman.agents.ppo_scenes.scenes import SCENE, read_scene, read_tables
+from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
+from megaman.backends import memory
+from megaman.backends.cartridge import Cartridge
+from megaman.backends.retro.emulator import Console
+from megaman.env import AXES, STACK, MegaManEnv
+from megaman.rewards import GOALS, Objective
+from megaman.routes import training_starts
+from megaman.settings import SceneSettings
+from megaman.wrappers import PAST_ACTIONS, halve
+from shared.checkpoints import Tree
+from shared.training import training_seed
+
+EPISODE_STEPS = 100
+"""Outside the fight, an episode is this short, so that a few consoles soon see the whole stage."""
+
+
+class FrameCollector:
+    """stable-retro's pictures, each with its scene from memory.
+
+    The policy plays these episodes from the true scenes, so they show what it will meet in play.
+    """
+
+    def __init__(self, cartridge: Cartridge, settings: SceneSettings, count: int) -> None:
+        episodes = replace(settings.episodes, route_starts=1.0, limit_seconds=60)
+        stage, objective = cartridge.stage(settings.stage), Objective(GOALS[settings.task])
+        route = training_starts(cartridge, stage, settings.route)
+        self.envs = [
+            MegaManEnv(cartridge, stage, objective, settings.rewards, episodes, route)
+            for _ in range(count)
+        ]
+        self.tables = read_tables(cartridge, self.envs[0].distances.collision)
+        self.scenes = np.zeros((count, STACK), SCENE)
+        self.actions = np.zeros((count, PAST_ACTIONS, len(AXES)), np.int64)
+        self.memories: deque[bytes] = deque(maxlen=2)
+        for env in self.envs:
+            env.console.on_frame = functools.partial(self._remember, env.console)
+
+    def compile(self) -> None:
+        """Call the compiled function that only a step calls."""
+        ram = np.frombuffer(self.envs[0].console.ram(), np.uint8)
+        read_scene(ram, self.tables, np.zeros(1, SCENE)[0])
+
+    def reset(self, seeds: list[int]) -> np.ndarray:
+        """Begin every episode, from this worker's one seed. Returns the features."""
+        rng = np.random.default_rng(*seeds)
+        for env in self.envs:
+            env.reset(seed=training_seed(rng))
+            # They should not all end together.
+            env.tracker.progress.steps = int(rng.integers(EPISODE_STEPS))
+        return scene_features(self.scenes, self.actions)
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Features of all; and frames and scenes of those whose picture is of steady play."""
+        self.actions = np.concatenate([self.actions[:, 1:], actions[:, None]], axis=1)
+        self.scenes = np.roll(self.scenes, -1, axis=1)
+        frames, steady = [], []
+        for env, action, stack in zip(self.envs, actions, self.scenes, strict=True):
+            before = env.tracker.state
+            self.memories.append(env.console.ram())
+            env.step(action)
+            read_scene(np.frombuffer(self.memories[0], np.uint8), self.tables, stack[-1])
+            tracker, state = env.tracker, env.tracker.state
+            frames.append(halve(env.picture))
+            steady.append(not (before.scrolling or state.scrolling or state.dead))
+            fighting = state.screen >= env.distances.collision.boss_screen
+            if tracker.ending or (tracker.progress.steps >= EPISODE_STEPS and not fighting):
+                env.reset()
+                env.console.write(memory.HEALTH, memory.FULL_HEALTH)  # A route may have little.
+        features = scene_features(self.scenes, self.actions)
+        return features, np.stack(frames)[steady], self.scenes[steady, -1]
+
+    def state(self) -> list[Tree]:
+        """One for each environment."""
+        return [
+            {"env": env.state(), "scenes": scenes.tobytes(), "actions": actions}
+            for env, scenes, actions in zip(self.envs, self.scenes, self.actions, strict=True)
+        ]
+
+    def restore(self, states: list[Tree]) -> np.ndarray:
+        """Go on from a ``state``. Returns the features."""
+        for index, state in enumerate(states):
+            self.envs[index].restore(state["env"])
+            self.scenes[index] = np.frombuffer(state["scenes"], SCENE)
+            self.actions[index] = state["actions"]
+        return scene_features(self.scenes, self.actions)
+
+    def _remember(self, console: Console, _: int) -> None:
+        self.memories.append(console.ram())
+
+
+class SceneWorker(SceneVectorEnv):
+    """The training environments, with a frame collector beside them in the same process."""
+
+    def __init__(self, cartridge: Cartridge, settings: SceneSettings, *num_envs: int) -> None:
+        super().__init__(cartridge, settings, num_envs[0])
+        self.collector = FrameCollector(cartridge, settings, num_envs[1])
+
+    def on_collector(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a method of the collector."""
+        return method(self.collector, *arguments)

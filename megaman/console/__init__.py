@@ -1,1 +1,0 @@
-"""From a ROM file to a running emulator and a typed view of its memory."""

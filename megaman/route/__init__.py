@@ -1,1 +1,0 @@
-"""Search over save states for a list of buttons that clears a stage."""

@@ -1,0 +1,164 @@
+"""The default recipe: both networks learn, and a run repeats, resumes and plays."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import megaman
+from megaman import train
+from megaman.agents.ppo_scenes import detector, scenes, vector_env
+from megaman.agents.ppo_scenes.features import scene_features
+from megaman.agents.ppo_scenes.trainer import SceneLearner
+from megaman.agents.sb3 import action_probabilities
+from megaman.settings import SceneSettings, preset
+from shared.runs import Run
+from shared.training import Training
+
+TINY = """
+channels = 2
+hidden = 16
+num_envs = 3
+rollout_steps = 16
+batch_size = 24
+[curriculum]
+seconds = 2
+[detector]
+num_envs = 2
+rollout_steps = 1
+"""
+AN_UPDATE = 3 * 16 + 2
+
+
+@pytest.fixture
+def trained(tmp_path):
+    """``trained(name, updates, *flags)`` starts a tiny run, or resumes the one of that name."""
+    (tmp_path / "tiny.toml").write_text(TINY)
+
+    def run(name, updates, *flags):
+        folder = tmp_path / name
+        new = ["--out", folder, "--config", tmp_path / "tiny.toml", "--workers", 1]
+        place = ["--resume", folder] if folder.exists() else new
+        assert train.main([*map(str, (*place, "--steps", updates * AN_UPDATE, *flags))]) == 0
+        return Run.open(folder)
+
+    return run
+
+
+def weights(run):
+    model = run.load_model()
+    return np.concatenate([*map(np.ravel, (model["actor_critic"] | model["detector"]).values())])
+
+
+def test_a_seed_gives_the_same_weights_resumed_or_not(trained, monkeypatch):
+    whole = trained("whole", 6)
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "interrupted", property(lambda self: self.step >= 3 * AN_UPDATE))
+        assert trained("parts", 6).load_checkpoint()["step"] == 3 * AN_UPDATE
+    assert np.array_equal(weights(trained("parts", 6)), weights(whole))
+    assert not np.array_equal(weights(trained("other", 6, "--seed", 1)), weights(whole))
+    logged = {name for row in whole.load_metrics() for name in row}
+    assert {"reward/health", "ending/stalled", "detector/player", "loss/imitation"} <= logged
+
+
+@pytest.fixture
+def schedules(monkeypatch):
+    """After each update: the shares of the rates, entropy, guidance and health's cost in force."""
+    seen, update = [], SceneLearner.update
+
+    def watched(learner, *arguments):
+        yield from update(learner, *arguments)
+        agent, rewards = learner.ppo, learner.pool.local.rewards
+        left = agent.policy.optimizer.param_groups[0]["lr"] / 1e-3
+        assert learner.adam.param_groups[0]["lr"] == pytest.approx(3e-3 * left)
+        assert agent.sb3.ent_coef == pytest.approx(learner.settings.ent_coef * left)
+        assert agent.policy.imitation_coef == pytest.approx(0.1 * left)
+        seen.append((round(left, 3), round(rewards.health / 0.3, 3), round(rewards.death / -4, 3)))
+
+    monkeypatch.setattr(SceneLearner, "update", watched)
+    return seen
+
+
+QUARTERS = [(1, 0.25, 0.25), (0.755, 1, 0.438), (0.51, 1, 0.625), (0.265, 1, 0.812)]
+
+
+def test_schedules_follow_steps_and_init_pays_in_full(trained, schedules):
+    parent = trained("parent", 4, "--ent-coef", 0)
+    assert schedules == QUARTERS
+    trained("parent", 8)
+    assert schedules[4] == (0.51, 1, 0.812)
+    trained("child", 2, "--init", parent.path)
+    assert schedules[8:] == [(1, 1, 1), (0.51, 1, 1)]
+    trained("fixed", 2, "--anneal-steps", 0, "--curriculum.growing-steps", 2 * AN_UPDATE)
+    assert schedules[10:] == [(1, 0.25, 0.25), (1, 0.625, 0.344)]
+
+
+def test_schedules_follow_minutes(trained, schedules, monkeypatch):
+    monkeypatch.setattr(Training, "seconds", property(lambda self: 15 * self.step / AN_UPDATE))
+    trained("run", 1000, "--minutes", 1)
+    assert schedules == QUARTERS
+
+
+def test_compiling_is_over_before_the_clock_runs(trained, monkeypatch):
+    functions = vector_env.advance, scenes.read_scene, detector._labels, detector._list_objects
+    compiled, proceed, compile_all = [], Training.proceed, SceneLearner.compile
+    clock = itertools.count(0, 1e-4)
+    late = []
+
+    def counted(training):
+        compiled.append([len(function.signatures) for function in functions])
+        return proceed(training)
+
+    monkeypatch.setattr("time.monotonic", lambda: next(clock) + 600 * len(late))
+    monkeypatch.setattr(SceneLearner, "compile", lambda learner: late.append(compile_all(learner)))
+    monkeypatch.setattr(Training, "proceed", counted)
+    assert trained("run", 2, "--minutes", 1).load_checkpoint()["step"] == 2 * AN_UPDATE
+    assert late and all(compiled[0]) and compiled[0] == compiled[-1]
+
+
+@pytest.mark.parametrize("rate", ["--learning-rate", "--detector.learning-rate"])
+def test_divergence_of_either_network_is_a_failure(trained, tmp_path, refusal, rate):
+    flags = ["--config", tmp_path / "tiny.toml", "--workers", 1, "--out", tmp_path / "run"]
+    assert "diverged" in refusal(train.main, *flags, "--steps", 4 * AN_UPDATE, rate, 1e30)
+
+
+def test_another_number_of_workers_goes_on_from_a_checkpoint(trained):
+    trained("run", 1)
+    trained("run", 2, "--workers", 2)
+    checkpoint = trained("run", 3, "--workers", 1).load_checkpoint()
+    assert checkpoint["step"] == 3 * AN_UPDATE
+    assert [env["steps"] for env in checkpoint["learner"]["envs"]] == [3 * 16] * 3
+
+
+def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal):
+    parent = trained("parent", 1)
+    child = trained("child", 1, "--learning-rate", 1e-12, "--seed", 5, "--init", parent.path)
+    ours, theirs = (run.load_model()["actor_critic"] for run in (child, parent))
+    assert all(np.allclose(ours[name], theirs[name], atol=1e-8) for name in theirs)
+    policy = megaman.load(parent)
+    env = policy.make_env()
+    seen = env.observation_space.sample()
+    assert env.action_space.contains(policy.act(seen))
+    features = scene_features(policy.detector.detect(seen["frames"])[None], seen["actions"][None])
+    (in_training,) = action_probabilities(policy.actor_critic, features)
+    assert [*policy.ratings.values()] == pytest.approx(in_training[[3, 4, 5, 6, 8, 1]], abs=1e-6)
+    assert "names a route" in refusal(train.main, "--init", "yard-route", "--steps", 1)
+
+
+def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):
+    flags = ["--steps", "40000", "--detector.num-envs", "16", "--detector.rollout-steps", "6"]
+    flags += ["--detector.batch-size", "8", "--channels", "8", "--hidden", "64"]
+    assert train.main([*flags, "--workers", "1", "--out", str(tmp_path / "run")]) == 0
+    rows = Run.open(tmp_path / "run").load_metrics()
+
+    def late(name):
+        return np.mean([row[name] for row in rows if name in row and row["step"] > 30_000])
+
+    assert late("detector/player") > 0.5 and late("detector/tiles") > 0.9
+    assert late("reward/forward") + late("reward/backward") > 0.3
+
+
+def test_the_boss_recipe_keeps_within_the_write_ups_steps():
+    recipe = preset(SceneSettings(task="boss"))
+    an_update = sum(each.num_envs * each.rollout_steps for each in (recipe, recipe.detector))
+    assert recipe.steps + an_update <= 400_000

@@ -1,0 +1,52 @@
+"""Runs of every format play and resume."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import megaman
+from shared.migration import upgrade
+from shared.runs import Run
+from shared.values import flatten
+
+HERE = Path(__file__).parent
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("format", ["format1", "format2"])
+@pytest.mark.parametrize(
+    ("name", "task"), [("policy", "boss"), ("scene", "stage"), ("route", "route")]
+)
+def test_a_run_plays_unchanged_and_resumes(tmp_path, format, name, task):
+    folder = shutil.copytree(HERE / format / name, tmp_path / name)
+    policy, step = megaman.load(folder), Run.open(folder).load_checkpoint()["step"]
+    policy.keywords["limit_seconds"] = 1
+    assert megaman.evaluate(policy).task == task
+    assert contents(folder) == contents(HERE / format / name)
+    run = Run.open(megaman.learn(resume=folder, steps=step + 1).path)
+    assert run.stored_format == 2 and run.load_checkpoint()["step"] > step
+    assert "eyes" not in (folder / "metrics.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["policy", "scene"])
+def test_migrated_weights_are_those_that_the_same_command_learns(name):
+    old, new = (
+        Run.open(HERE / format / name).load_checkpoint() for format in ("format1", "format2")
+    )
+    old, new = (flatten(each["learner"]["agent"]) for each in (old, new))
+    assert old.keys() == new.keys()
+    assert all(np.allclose(old[key], new[key], atol=1e-2) for key in old if "weights" in key)
+
+
+def test_a_sweeps_settings_are_renamed():
+    settings = {"learning.batch": 64, "drills.guidance": 5, "seeing.rate": 0.1}
+    plan = {"search": {"learning.network": ["small"]}, "play_flags": []}
+    stored = {"plan": plan, "trials": [], "name": "sweep"}
+    plan = upgrade("sweep", stored, {"game": "megaman", "settings": settings})["plan"]
+    renamed = {"batch_size": 64, "curriculum.guidance": 5, "detector.learning_rate": 0.1}
+    assert (plan["settings"], plan["search"]) == (renamed, {"network": ["small"]})
