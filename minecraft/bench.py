@@ -6,14 +6,13 @@ import io
 import tempfile
 import time
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from minecraft import learn
-from minecraft.backends.luanti.programs import what_is_missing
+from minecraft.backends.luanti import what_is_missing
 from minecraft.game import GAME
-from minecraft.settings import recipe
+from minecraft.settings import Preset, recipe
 from shared.benchmarks import PeakMemory, per_second
 from shared.errors import Arguments, program, say
 from shared.settings import Positive, parse_flags
@@ -26,8 +25,8 @@ class BenchSettings:
     seconds: Positive = 5.0
     """How long to count each kind of frame for."""
     minutes: Positive = 0.6
-    """How long to train for."""
-    preset: Literal["default", "classic"] = "default"
+    """How long each of two training runs lasts."""
+    preset: Preset = "default"
     """Which recipe to train."""
     luanti: bool = True
     """Start Luanti, to compare with it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import gymnasium
 import numpy as np
@@ -21,6 +21,8 @@ from shared.errors import UserError
 from shared.settings import FIRST_UNUSED_SEED, override
 from shared.values import to_table
 
+ObsType = Literal["frames", "state"]
+Seeds = int | Sequence[int | None] | None
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 7}
 
 
@@ -37,7 +39,7 @@ class DropVectorEnv(VectorEnv):
         port: int | None = None,
         rewards: Tree | None = None,
         vary: Tree | None = None,
-        obs_type: Literal["frames", "state"] = "frames",
+        obs_type: ObsType = "frames",
         desktop: bool = False,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -84,9 +86,7 @@ class DropVectorEnv(VectorEnv):
         """Which falls ended alive in the water."""
         return self.backend.bodies["status"] == Status.LANDED.value
 
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: Tree | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Seeds = None, options: Tree | None = None) -> tuple[np.ndarray, Tree]:
         """Start all falls or those in the option ``reset_mask``, on the ``courses`` if given."""
         options, count = options or {}, self.num_envs
         _check_choice("option", options, "reset_mask", "courses")
@@ -101,7 +101,8 @@ class DropVectorEnv(VectorEnv):
             raise ValueError(f"{actions} is not in {self.action_space}")
         backend, falling = self.backend, ~self.terminated
         before, actions = backend.bodies.copy(), actions.astype(np.int64)
-        backend.step(actions)
+        if falling.any():
+            backend.step(actions)
         for older in range(self.frames.shape[1] - 1):
             self.frames[:, older] = self.frames[:, older + 1]
         self.frames[:, -1] = backend.frames
@@ -122,6 +123,14 @@ class DropVectorEnv(VectorEnv):
         rewards, truncated = np.sum([*terms.values()], axis=0), np.zeros(self.num_envs, bool)
         return self.observe(), rewards, self.terminated, truncated, info
 
+    def play(self, act: Callable[[np.ndarray], Any], seeds: list[int], **options: Any) -> Self:
+        """Play one fall for each seed to its end. This turns autoreset off."""
+        self.metadata["autoreset_mode"] = AutoresetMode.DISABLED
+        observations, _ = self.reset(seed=seeds, options=options)
+        while not self.terminated.all():
+            observations, *_ = self.step(act(observations))
+        return self
+
     def observe(self) -> np.ndarray:
         """Each fall's present observation."""
         if self.obs_type == "frames":
@@ -129,6 +138,10 @@ class DropVectorEnv(VectorEnv):
         bodies = self.backend.bodies
         openings = self.backend.courses[np.arange(self.num_envs), bodies["level"]]
         return np.hstack([bodies[["x", "y", "z", "vx", "vz"]].tolist(), openings.tolist()])
+
+    def outcome(self, index: int) -> Tree:
+        """How a fall ended."""
+        return {"is_success": bool(self.landed[index]), **self.backend.positions(index)}
 
     def render(self) -> Any:
         """Each fall's whole picture."""
@@ -179,9 +192,7 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
         self.observation_space = self.batch.single_observation_space
         self.action_space = self.batch.single_action_space
 
-    def reset(
-        self, *, seed: int | None = None, options: Tree | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Tree | None = None) -> tuple[Any, Tree]:
         """Start a fall. There are no options."""
         if options:
             raise UserError(f"reset takes no options; drop {', '.join(options)}")
@@ -194,9 +205,8 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
             raise gymnasium.error.ResetNeeded("no fall is in progress; call reset()")
         observations, rewards, terminated, _, infos = self.batch.step([int(action)])
         terms = {name: float(infos["rewards"][name][0]) for name in vars(self.settings.rewards)}
-        info = {"rewards": terms}
-        if terminated[0]:
-            info |= {"is_success": bool(self.batch.landed[0]), **self.backend.positions(0)}
+        info: Tree = {"rewards": terms}
+        info |= self.batch.outcome(0) if terminated[0] else {}
         return observations[0], float(rewards[0]), bool(terminated[0]), False, info
 
     def render(self) -> Any:
@@ -208,30 +218,15 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
         self.batch.close()
 
 
-def rollout(
-    settings: MinecraftSettings,
-    act: Callable[[np.ndarray], np.ndarray],
-    seeds: Sequence[int],
-    options: Tree | None = None,
-    **keywords: Any,
-) -> DropVectorEnv:
-    """Simulate one fall for each seed, all at once, and return them as they ended."""
-    keywords |= {"backend": "sim", "autoreset_mode": AutoresetMode.DISABLED}
-    envs = DropVectorEnv(len(seeds), settings=settings, **keywords)
-    observations, _ = envs.reset(seed=seeds, options=options)
-    while not envs.terminated.all():
-        observations, *_ = envs.step(act(observations))
-    return envs
-
-
 def load_compiled_code(settings: MinecraftSettings) -> None:
     """Compile all that a fall needs, or take it from the cache."""
-    rollout(settings, lambda _: np.array([Action.WAIT]), [0])
+    DropVectorEnv(settings=settings, backend="sim").play(lambda _: np.array([Action.WAIT]), [0])
 
 
 def _open_backend(settings: MinecraftSettings, num_envs: int, desktop: bool) -> Backend:
     settings.observation.check()
-    settings.vary.check()
+    if settings.vary.lag[0] > settings.vary.lag[1]:
+        raise UserError(f"vary.lag is {settings.vary.lag}; give the smaller first")
     if desktop and settings.backend != "luanti":
         raise UserError("only Luanti has a window for the desktop; choose it or drop desktop")
     if settings.backend == "sim":

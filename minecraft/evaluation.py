@@ -41,16 +41,17 @@ class DropEvaluator(Evaluator[PlayFlags]):
             env = simulated.unwrapped
             if not isinstance(env, DropEnv) or flags.task not in (None, env.settings.task):
                 raise UserError(f"the policy plays {env}; load one for the task that you give")
+            settings = env.settings
             if flags.backend != "sim":
                 self.policy.reset(seed=0)
                 self.policy.act(simulated.reset(seed=0)[0])
-        self.task, self.backend = env.settings.task, flags.backend
-        window = Window(f"Minecraft: {self.task}", flags, env.settings.controls.per_second)
+        self.task, self.backend = settings.task, flags.backend
+        window = Window(f"Minecraft: {self.task}", flags, settings.controls.per_second)
         self.watched = resources.enter_context(window).watched
 
         # Only keywords that were changed are passed, since a user's make_env may take none.
-        changed = [name for name in ENV_FLAGS if vars(flags)[name] != vars(PlayFlags())[name]]
-        keywords = {name: vars(flags)[name] for name in changed}
+        given_flags, usual = vars(flags), vars(PlayFlags())
+        keywords = {key: given_flags[key] for key in ENV_FLAGS if given_flags[key] != usual[key]}
         if flags.stand_in:
             from minecraft.backends.malmo.stand_in import StandIn
 
@@ -77,5 +78,4 @@ class DropEvaluator(Evaluator[PlayFlags]):
         while batch := list(itertools.islice(seeds, BATCH_SIZE)):
             envs = self.policy.play_batch(batch, self.flags.vary)
             for index, seed in enumerate(batch):
-                info = {"is_success": bool(envs.landed[index]), **envs.backend.positions(index)}
-                yield self.outcome(seed, int(envs.elapsed[index]), info)
+                yield self.outcome(seed, int(envs.elapsed[index]), envs.outcome(index))

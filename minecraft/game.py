@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from minecraft.backends.luanti.programs import find_luanti, what_is_missing
+from minecraft.backends.luanti import find_luanti, what_is_missing
 from shared.games import Check, Demo, Evaluation, Game
 
 VARIED = "--vary.textures 1 --vary.light 1 --vary.fog 1"

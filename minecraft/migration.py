@@ -1,7 +1,5 @@
 """Minecraft's runs of format 1, turned into format 2."""
 
-from typing import Any
-
 from shared.checkpoints import Tree
 from shared.migration import Migration, Renames, Settings
 
@@ -63,7 +61,7 @@ class MinecraftMigration(Migration):
         return [new for flag in flags for new in changes.get(flag, [flag])]
 
 
-def _named(parameters: list[Any], settings: Settings) -> Tree:
+def _named(parameters: list, settings: Settings) -> Tree:
     layers = CLASSIC_LAYERS if settings.get("network") == "classic" else SMALL_LAYERS
     names = [f"{layer}.{part}" for layer in layers for part in ("weight", "bias")]
     return dict(zip(names, parameters, strict=True))

@@ -10,9 +10,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from minecraft.backends.sim.oracle import oracle_action
+from minecraft.backends.sim.course import oracle_action
 from minecraft.backends.sim.physics import BODY, OPENING, Action
-from minecraft.env import DropVectorEnv, rollout
+from minecraft.env import DropVectorEnv, ObsType
 from minecraft.settings import MinecraftSettings, Randomization, Task, env_id, recipe
 from shared.errors import UserError
 from shared.policy import Policy
@@ -20,14 +20,13 @@ from shared.runs import Run
 from shared.settings import override, stored_settings
 
 MODELS = Path(__file__).with_name("models")
-ACTION_NAMES = [action.name.lower() for action in Action]
 ONE_HOT = np.eye(len(Action))
 
 
 class BatchPolicy(Policy):
     """Rates the actions of one fall or of many at once, and plays the highest."""
 
-    obs_type = "frames"
+    obs_type: ObsType = "frames"
 
     def __init__(self, settings: MinecraftSettings) -> None:
         self.settings = replace(settings, backend="sim", vary=Randomization())
@@ -47,14 +46,15 @@ class BatchPolicy(Policy):
 
     def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
         (values,) = self.rate(observation[None])
-        self.ratings = dict(zip(ACTION_NAMES, values.tolist(), strict=True))
+        self.ratings = {action.name.lower(): float(values[action]) for action in Action}
         return int(values.argmax())
 
     def play_batch(self, seeds: list[int], vary: Randomization, **options: Any) -> DropVectorEnv:
         """Simulate the falls that ``act`` would play one by one. Takes ``reset``'s options."""
         self.seeds, self.steps = seeds, 0
-        keywords = {"vary": vary, "obs_type": self.obs_type}
-        return rollout(self.settings, lambda x: self.rate(x).argmax(1), seeds, options, **keywords)
+        settings = replace(self.settings, vary=vary)
+        envs = DropVectorEnv(len(seeds), settings=settings, obs_type=self.obs_type)
+        return envs.play(lambda observations: self.rate(observations).argmax(1), seeds, **options)
 
 
 class Model(BatchPolicy):
@@ -80,7 +80,8 @@ class Model(BatchPolicy):
 class Oracle(BatchPolicy):
     """Scripted. It sees more than a model: the true positions of the player and the opening."""
 
-    name, obs_type = "oracle", "state"
+    name = "oracle"
+    obs_type = "state"
 
     def rate(self, observations: np.ndarray) -> np.ndarray:
         ticks, teleports = self.settings.controls.ticks, self.settings.controls.moves == "teleports"
@@ -110,7 +111,7 @@ class Idle(BatchPolicy):
         return ONE_HOT[[Action.WAIT] * len(observations)]
 
 
-BASELINES = {"oracle": Oracle, "random": Random, "idle": Idle}
+BASELINES: dict[str, type[BatchPolicy]] = {"oracle": Oracle, "random": Random, "idle": Idle}
 
 
 def load_policy(

@@ -9,6 +9,7 @@ from shared.errors import UserError
 from shared.settings import NonNegative, PlaySettings, Positive, Share, TrainSettings
 
 Task = Literal["drop", "needle", "dropper"]
+Preset = Literal["default", "classic"]
 BackendName = Literal["sim", "malmo", "luanti"]
 PolicyName = Literal["model", "blind", "oracle", "random", "idle"]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
@@ -83,11 +84,6 @@ class Randomization:
     """From clear air to fog that hides 90% of the ground's contrast at the start."""
     lag: tuple[Lag, Lag] = (0, 0)
     """The least and the most ticks before an action takes effect."""
-
-    def check(self) -> None:
-        """Refuse a range that runs backwards."""
-        if self.lag[0] > self.lag[1]:
-            raise UserError(f"vary.lag is {self.lag[0]} to {self.lag[1]}; give the smaller first")
 
 
 @dataclass

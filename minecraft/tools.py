@@ -1,15 +1,17 @@
 """Further commands: the landing map, a mission's XML, and a stand-in for the Malmo client."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from minecraft.game import GAME
-from minecraft.settings import MALMO_PORT, PolicyName, Port, Randomization, Task, recipe
+from minecraft.settings import MALMO_PORT, PolicyName, Port, Preset, Randomization, Task, recipe
 from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output
 from shared.flags import run_subcommand
+from shared.pictures import picture
 from shared.settings import FIRST_UNUSED_SEED, Whole
 
 PLAIN = Randomization()
@@ -35,19 +37,37 @@ def landing_map(
     """
     check_output(out, ".png", ".svg", ".pdf")
     GAME.require()
-    from minecraft.landing_map import draw_rates, landing_rates
+    from minecraft.backends.sim.course import PLACES, pool_course
     from minecraft.policies import load_policy
 
     loaded = load_policy(policy, task, model)
-    rates = landing_rates(loaded, vary, drops)
+    if (task := loaded.settings.task) == "dropper":
+        raise UserError("a dropper's pool depends on its gaps; map --task drop or needle")
+    courses = [pool_course(task, x, z) for z in PLACES for x in PLACES]
+    seeds = FIRST_UNUSED_SEED + np.arange(drops * len(courses)).reshape(drops, -1)
+    landed = [loaded.play_batch(row, vary, courses=courses).landed for row in seeds.tolist()]
+    rates = np.mean(landed, axis=0).reshape(len(PLACES), len(PLACES))
     summary = f"{rates.mean():.1%} of {rates.size * drops:,} simulated drops"
-    draw_rates(rates, f"{loaded.settings.task}, {policy}: {summary}", out)
+    _draw_rates(rates, PLACES, f"{task}, {policy}: {summary}", out)
     say(f"Landed {summary}, and every drop at {(rates == 1).sum()} positions. See {out}")
+
+
+def _draw_rates(rates: np.ndarray, places: range, title: str, path: Path) -> None:
+    """Draw the map as the player sees the ground: +z is up and +x is left."""
+    with picture(path, 5.6, 4.8) as figure:
+        axes = figure.add_subplot(title=title, xlabel="pool x", ylabel="pool z")
+        cells = axes.pcolormesh(places, places, 100 * rates, cmap="cividis", vmin=0, vmax=100)
+        for row, column in np.argwhere((rates > 0) & (rates < 1)):
+            rate = rates[row, column]
+            style = {"color": "black" if rate > 0.5 else "white", "ha": "center", "va": "center"}
+            axes.text(places[column], places[row], f"{100 * rate:.0f}", style, fontsize=6)
+        axes.set(xticks=places, yticks=places, xlim=axes.get_xlim()[::-1], aspect="equal")
+        figure.colorbar(cells, label="landed, %")
 
 
 def mission(
     task: Task = "drop",
-    preset: Literal["default", "classic"] = "default",
+    preset: Preset = "default",
     seed: Whole = FIRST_UNUSED_SEED,
 ) -> None:
     """Print the Malmo mission of one drop, checked if MALMO_XSD_PATH is set.
@@ -58,8 +78,6 @@ def mission(
         seed: The episode's seed.
     """
     GAME.require()
-    import numpy as np
-
     from minecraft.backends.malmo.mission import write_mission
     from minecraft.backends.sim.course import sample_course
 

@@ -9,6 +9,7 @@ import copy
 import itertools
 import math
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from minecraft.agents.network import build_network, count_weights, weight_shapes
 from minecraft.agents.replay import Batch, ReplayBuffer
 from minecraft.backends.base import GameLost
 from minecraft.backends.sim.physics import Action
-from minecraft.env import DropVectorEnv, load_compiled_code, rollout
+from minecraft.env import DropVectorEnv, load_compiled_code
 from minecraft.settings import MinecraftSettings
 from shared.checkpoints import Tree, check_weights
 from shared.errors import Arguments, UserError
@@ -84,8 +85,7 @@ class DQN:
 
     def epsilon(self, step: int) -> float:
         """The probability of a random action."""
-        settings = self.settings
-        return float(np.interp(step, (0, settings.epsilon_steps), (1, settings.epsilon_end)))
+        return np.interp(step, (0, self.settings.epsilon_steps), (1, self.settings.epsilon_end))
 
     def learning_rate(self, step: int) -> float:
         """Falls geometrically, and then stays."""
@@ -150,8 +150,8 @@ class DQN:
     def evaluate(self, rng: np.random.Generator) -> float:
         """The landing rate on fresh training seeds, with no exploration and no augmentation."""
         seeds = [training_seed(rng) for _ in range(self.settings.eval_episodes)]
-        envs = rollout(self.settings, lambda seen: self.greedy(self.target_network, seen), seeds)
-        return float(envs.landed.mean())
+        envs = DropVectorEnv(len(seeds), settings=self.settings)
+        return float(envs.play(partial(self.greedy, self.target_network), seeds).landed.mean())
 
     def state(self) -> Tree:
         """All that an exact resume needs."""

@@ -12,8 +12,6 @@ from shared.errors import UserError
 class DuelingNetwork(nn.Module):
     """Wang et al. (2016). Its convolutions do not overlap, which makes them quick on a CPU."""
 
-    LEAST_SIDE = 8
-
     def __init__(self, stack: int, rows: int, columns: int, hidden_size: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(stack, 32, 4, stride=4)
@@ -37,8 +35,6 @@ class DuelingNetwork(nn.Module):
 class NatureCNN(nn.Module):
     """The network of Mnih et al. (2015), which the classic preset uses."""
 
-    LEAST_SIDE = 36
-
     def __init__(self, stack: int, rows: int, columns: int, hidden_size: int) -> None:
         super().__init__()
         rows, columns = (((side - 8) // 4 - 3) // 2 - 1 for side in (rows, columns))
@@ -58,10 +54,10 @@ class NatureCNN(nn.Module):
 def build_network(settings: MinecraftSettings) -> nn.Module:
     """The untrained network that the settings describe."""
     settings.observation.check()
-    kind = NatureCNN if settings.network == "classic" else DuelingNetwork
+    kind, least_side = (NatureCNN, 36) if settings.network == "classic" else (DuelingNetwork, 8)
     stack, rows, columns = settings.observation.shape
-    if min(rows, columns) < kind.LEAST_SIDE:
-        raise UserError(f"{columns}x{rows} frames are too small; give {kind.LEAST_SIDE} a side")
+    if min(rows, columns) < least_side:
+        raise UserError(f"{columns}x{rows} frames are too small; give {least_side} a side")
     return kind(stack, rows, columns, settings.hidden_size)
 
 

@@ -48,8 +48,7 @@ class Backend(ABC):
     def positions(self, index: int) -> dict[str, list[float] | None]:
         """A fall's ``pool`` and ``landing`` as ``[x, z]``, where the game itself told them."""
 
-    @abstractmethod
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 - the simulator has nothing to let go of
         """Let go of the game."""
 
     def arrays(self) -> dict[str, np.ndarray]:

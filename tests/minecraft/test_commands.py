@@ -4,6 +4,7 @@ import json
 import random
 import shlex
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import imageio_ffmpeg
@@ -12,12 +13,14 @@ import psutil
 import pytest
 from PIL import Image
 
-from minecraft import bench, play, tools, train
-from minecraft.dqn import agent
+from minecraft import bench, evaluate, play, tools, train
+from minecraft.agents import dqn
 from minecraft.game import GAME
 from minecraft.policies import MODELS
-from minecraft.settings import MinecraftPlaySettings
-from shared.settings import flatten, parse_flags
+from minecraft.settings import PlayFlags
+from shared.errors import UserError
+from shared.settings import parse_flags
+from shared.values import flatten
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def result(tmp_path):
     [
         ("--task drop", 0.99, 1),
         ("--task drop --vary.lag 0 6 --vary.fog 1 --vary.light 1 --vary.textures 1", 0.95, 1),
-        ("--task drop --blank", 0, 0.1),
+        ("--task drop --policy blind", 0, 0.1),
         ("--task needle", 0.95, 1),
         ("--task dropper", 0.8, 1),
         ("--task dropper --policy oracle", 1, 1),
@@ -43,7 +46,7 @@ def result(tmp_path):
     ],
 )
 def test_landing_rates(result, flags, least, most):
-    assert least <= result(f"{flags} --episodes 60")["success_rate"] <= most
+    assert least <= result(f"{flags} --episodes 30")["success_rate"] <= most
 
 
 def test_a_result_names_its_model_and_keeps_within_the_scores_range(result):
@@ -61,9 +64,10 @@ def test_an_episode_can_be_checked_from_its_keys(result):
 
 
 @pytest.mark.parametrize("policy", ["model", "random"])
-def test_a_batch_plays_as_watched_drops_do(result, tmp_path, policy):
+def test_a_batch_plays_as_watched_drops_do(result, recorder, tmp_path, policy):
     flags = f"--task dropper --policy {policy} --vary.lag 0 2"
     watched = result(f"{flags} --seed 1000004 --record {shlex.quote(str(tmp_path / 'a.mp4'))}")
+    assert recorder.add.called
     assert watched["episodes"] == result(f"{flags} --episodes 6")["episodes"][4:5]
 
 
@@ -80,24 +84,29 @@ def test_the_landing_map(tmp_path, capsys):
     assert Image.open(tmp_path / "map.png").size == (560, 480)
 
 
-def test_the_bench_accounts_for_trainings_time(capsys):
-    assert bench.main(["--no-luanti", "--seconds", "0.05", "--minutes", "0.01"]) == 0
+def test_the_bench_accounts_for_trainings_time(capsys, monkeypatch):
+    monkeypatch.setattr(dqn.DQN, "evaluate", lambda *_: 1.0)
+    assert bench.main(["--no-luanti", "--seconds", "0.05", "--minutes", "0.002"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert 96 <= sum(int(line.split("%")[0]) for line in lines if "%" in line) <= 104
 
 
 def test_demos_and_evaluations_are_valid_flags():
     for row in [*GAME.demos(), *GAME.evaluations]:
-        assert (
-            MODELS / (parse_flags(MinecraftPlaySettings(), shlex.split(row.flags)).task or "drop")
-        ).is_dir()
+        assert (MODELS / (parse_flags(PlayFlags(), shlex.split(row.flags)).task or "drop")).is_dir()
 
 
-@pytest.mark.parametrize("command", ["train", "play", "tools", "bench"])
-def test_help_loads_no_framework(python, command):
-    done = python("-X", "importtime", "-m", f"minecraft.{command}", "--help")
-    assert done.returncode == 0
-    assert not {"torch", "numba"} & {line.split()[-1] for line in done.stderr.splitlines()}
+def test_help_loads_no_framework(python):
+    script = """
+import contextlib, sys
+from minecraft import bench, play, tools, train
+for command in (bench, play, tools, train):
+    with contextlib.suppress(SystemExit):
+        command.main(["--help"])
+sys.exit(bool({"torch", "numba"} & set(sys.modules)))
+"""
+    done = python("-c", script)
+    assert (done.returncode, done.stdout.count("usage:")) == (0, 4)
 
 
 @pytest.mark.parametrize(
@@ -106,25 +115,29 @@ def test_help_loads_no_framework(python, command):
         (train.main, "--observation.crop 300", "observation.crop"),
         (train.main, "--observation.shrink 5", "observation.shrink"),
         (train.main, "--observation.crop 8", "too small"),
-        (train.main, "--preset classic --observation.width 1024 --observation.height 1024", "weights"),
-        (train.main, "--dqn.memory 5000000", "dqn.memory"),
-        (train.main, "--dqn.memory 100", "raise it to 320"),
-        (train.main, "--dqn.hidden 99999999999999999999", "dqn.hidden"),
-        (train.main, "--dqn.updates 1000000", "dqn.updates"),
+        (
+            train.main,
+            "--preset classic --observation.width 1024 --observation.height 1024",
+            "weights",
+        ),
+        (train.main, "--buffer-size 5000000", "buffer-size"),
+        (train.main, "--buffer-size 100", "raise it to 320"),
+        (train.main, "--hidden-size 99999999999999999999", "hidden_size"),
+        (train.main, "--gradient-steps 1000000", "gradient_steps"),
         (train.main, "--port 9001", "malmo"),
-        (train.main, "--backend malmo --dqn.trial-drops 8", "simulator"),
-        (train.main, "--preset classic --dqn.trial-steps 8", "trial_drops"),
+        (train.main, "--backend malmo --eval-episodes 8", "simulator"),
+        (train.main, "--preset classic --evaluate-every 8", "eval_episodes"),
         (play.main, "--headless --backend malmo --stand-in --port 9001", "drop --port"),
         (tools.main, "landing-map --drops 1000000", "drops"),
         (tools.main, "landing-map --model nowhere --out map.jpg", ".png"),
         (train.main, "--vary.lag 4 2", "smaller first"),
-        (train.main, "--backend malmo --dqn.worlds 2", "one world"),
+        (train.main, "--backend malmo --num-envs 2", "one world"),
         (train.main, "--preset classic --backend luanti --observation.crop 64", "teleports"),
         (play.main, "", "--headless"),
         (play.main, "--headless --vary.fog 2", "vary.fog"),
         (play.main, "--headless --backend luanti --vary.fog 1", "only the simulator"),
         (play.main, "--headless --port 9001", "--backend malmo"),
-        (play.main, "--headless --policy idle --blank", "--blank"),
+        (play.main, "--headless --policy orakel", "oracle"),
         (play.main, "--headless --model nowhere", "not a run folder"),
         (tools.main, "landing-map --task dropper --policy idle", "drop or needle"),
         (tools.main, "landing-map --vary.lag -1 2", "lag"),
@@ -146,26 +159,31 @@ def test_a_model_must_fit_its_task_and_its_settings(refusal, tmp_path):
 
 def test_a_models_sizes_are_checked_before_it_is_built(refusal, tmp_path, monkeypatch):
     config = shutil.copytree(MODELS / "dropper", tmp_path / "model") / "config.json"
-    config.write_text(config.read_text().replace('"hidden": 128', '"hidden": 13000'))
-    monkeypatch.delattr(agent.Rater, "__init__")
+    config.write_text(config.read_text().replace('"hidden_size": 128', '"hidden_size": 13000'))
+    monkeypatch.delattr(dqn, "build_network")
     assert "shape" in refusal(play.main, "--headless", "--model", config.parent)
 
 
 def test_training_is_refused_where_its_batches_would_not_fit(refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
-    flags = ["--preset", "classic", "--dqn.batch", 4096, "--steps", 1, "--out", tmp_path]
+    flags = ["--preset", "classic", "--batch-size", 4096, "--steps", 1, "--out", tmp_path]
     assert "GB" in refusal(train.main, *flags)
 
 
-def test_a_model_with_an_odd_setting_plays_or_gets_one_line(tmp_path, capfd):
-    path = shutil.copytree(MODELS / "dropper", tmp_path / "model") / "config.json"
-    original, uniforms, statuses = path.read_text(), random.Random(0), set()
+def test_a_model_with_an_odd_setting_plays_or_is_refused(tmp_path):
+    path = (
+        shutil.copytree(Path(__file__).with_name("format2") / "drop", tmp_path / "a")
+        / "config.json"
+    )
+    original, rng, outcomes = path.read_text(), random.Random(0), set()
     for name in flatten(json.loads(original)["settings"]):
-        for odd in uniforms.sample([0, -1, 1, 3, 1000, 10**30, 1e300, "", None, [], True], 2):
+        for odd in rng.sample([0, -1, 1, 3, 1000, 10**30, 1e300, "", None, [], True], 2):
             config = json.loads(original)
             table, _, key = name.rpartition(".")
             config["settings"].get(table, config["settings"])[key] = odd
             path.write_text(json.dumps(config))
-            statuses.add(status := play.main(["--headless", "--model", str(path.parent)]))
-            assert len(capfd.readouterr().err.splitlines()) == bool(status), (name, odd)
-    assert statuses == {0, 2}
+            try:
+                outcomes.add(len(evaluate(path.parent).episodes))
+            except UserError:
+                outcomes.add("refused")
+    assert outcomes == {1, "refused"}

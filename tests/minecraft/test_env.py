@@ -9,21 +9,24 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from minecraft.env import DropEnv, Drops
-from minecraft.policies import Baseline
-from minecraft.settings import Randomization, recipe
+import minecraft
 from minecraft.backends.sim.course import pool_course
 from minecraft.backends.sim.physics import Action
+from minecraft.env import DropEnv, DropVectorEnv
+from minecraft.settings import Randomization, recipe
 from shared.errors import UserError
 
 DROP = "GameAgents/MinecraftDrop-v0"
+DROPPER = "GameAgents/MinecraftDropper-v0"
 
 
 def rewards_of(settings, course, actions):
-    drops = Drops(replace(settings, vary=Randomization()))
-    drops.start(0, 0, course)
-    steps = [drops.step(np.array([action])) for action in actions]
-    return {name: [float(step[name][0]) for step in steps] for name in steps[0]}
+    envs = DropVectorEnv(
+        settings=replace(settings, vary=Randomization()), autoreset_mode="Disabled"
+    )
+    envs.reset(seed=0, options={"courses": [course]})
+    steps = [envs.step([action])[4]["rewards"] for action in actions]
+    return {name: [float(step[name][0]) for step in steps] for name in vars(settings.rewards)}
 
 
 @pytest.mark.parametrize("name", ["Drop", "Needle", "Dropper"])
@@ -40,7 +43,7 @@ def test_twins_play_alike_and_end_with_the_outcome():
         assert first[1:] == second[1:]
         assert first[2] == (step == 29)
     info = first[4]
-    assert info["success"] == (np.abs(np.subtract(info["pool"], info["landing"])).max() <= 1.2)
+    assert info["is_success"] == (np.abs(np.subtract(info["pool"], info["landing"])).max() <= 1.2)
     with pytest.raises(gymnasium.error.ResetNeeded):
         twins[0].step(0)
 
@@ -54,15 +57,40 @@ def test_a_copy_goes_on_alike_and_apart():
     np.testing.assert_equal([env.step(step % 5) for step in range(29)] + [env.reset()], ahead)
 
 
-def test_an_async_vector_plays_as_a_sync_one_across_the_end_of_a_fall():
-    played = []
-    for mode in ("sync", "async"):
-        envs = gymnasium.make_vec(DROP, 2, mode, render_mode="rgb_array")
-        envs.reset(seed=1)
-        played.append([envs.step([1, 3])[:4] for _ in range(32)] + [envs.render()])
-        envs.close()
-    np.testing.assert_equal(*played)
-    assert played[0][29][2].all()
+@pytest.mark.parametrize("mode", ["vector_entry_point", "async"])
+def test_a_vector_plays_as_single_environments_do_across_their_ends(mode):
+    keywords = {"render_mode": "rgb_array", "vary": {"lag": (0, 3), "fog": 1}}
+    ours, singles = (gymnasium.make_vec(DROPPER, 3, each, **keywords) for each in (mode, "sync"))
+    np.testing.assert_equal(ours.reset(seed=1), singles.reset(seed=1))
+    ends = []
+    for actions in np.random.default_rng(0).integers(5, size=(60, 3)):
+        (*step, info), (*expected, expected_info) = ours.step(actions), singles.step(actions)
+        np.testing.assert_equal(step, expected)
+        np.testing.assert_equal({name: info[name] for name in expected_info}, expected_info)
+        ends.append(step[2].sum())
+    np.testing.assert_equal(ours.render(), singles.render())
+    np.testing.assert_equal(ours.reset(), singles.reset())
+    ours.close()
+    assert sum(ends) > 6 and 1 in ends
+
+
+def test_make_vec_gives_the_batched_simulator_which_refuses_what_it_does_not_know():
+    envs = gymnasium.make_vec(DROP, 4)
+    assert isinstance(envs, DropVectorEnv)
+    with pytest.raises(UserError, match="pool"):
+        envs.reset(options={"pool": (0, 0)})
+    with pytest.raises(ValueError, match="256"):
+        envs.step([0, 0, 0, 256])
+    with pytest.raises(UserError, match="SAME_STEP"):
+        gymnasium.make_vec(DROP, 4, autoreset_mode="SameStep")
+    with pytest.raises(TypeError, match="gamma"):
+        gymnasium.make_vec(DROP, 4, gamma=0.5)
+
+
+def test_the_state_is_the_player_and_the_next_opening():
+    env = gymnasium.make(DROP, obs_type="state").unwrapped
+    check_env(env)
+    assert env.reset(seed=1_000_000)[0].tolist() == [0.5, 192, 0.5, 0, 0, 2.5, -1.5, 4, 3]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +112,7 @@ def test_rewards_changes_the_terms_that_it_names():
     )
     env.reset(seed=1)
     assert env.step(1)[1] == -5
-    assert env.unwrapped.drops.settings.rewards.landing == 2
+    assert env.unwrapped.settings.rewards.landing == 2
 
 
 @pytest.mark.parametrize(
@@ -95,6 +123,8 @@ def test_rewards_changes_the_terms_that_it_names():
         ({"rewards": {"keys": 1}}, "rewards.key"),
         ({"rewards": {"key": math.nan}}, "finite"),
         ({"render_mode": "ansi"}, "rgb_array"),
+        ({"obs_type": "ram"}, "state"),
+        ({"vary": {"fog": 2}}, "vary.fog"),
         ({"port": 9001}, "malmo"),
         ({"desktop": True}, "Luanti"),
     ],
@@ -137,11 +167,13 @@ def test_the_end_is_paid_once(x, landing, crash):
 
 def test_aim_over_a_dropper_sums_to_the_first_miss_less_the_last():
     """So no way of passing a floor earns more by leaving more to correct."""
-    env = DropEnv("dropper")
-    env.reset(seed=1)
-    gap, infos = env.drops.game.courses[0, 0], [{}]
-    while "success" not in infos[-1]:
-        infos.append(env.step(Baseline("oracle").rate(env.drops).argmax())[4])
+    oracle = minecraft.load("oracle", task="dropper")
+    env = oracle.make_env()
+    observation, info = env.reset(seed=1)
+    gap, infos = env.unwrapped.backend.courses[0, 0], [info]
+    while "is_success" not in info:
+        observation, *_, info = env.step(oracle.act(observation))
+        infos.append(info)
     first = math.hypot(gap["x"] - 0.5, gap["z"] - 0.5)
     last = math.dist(infos[-1]["pool"], infos[-1]["landing"])
     assert sum(info["rewards"]["aim"] for info in infos[1:]) == pytest.approx(first - last)

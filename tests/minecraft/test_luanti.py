@@ -10,30 +10,29 @@ import numpy as np
 import psutil
 import pytest
 
-from minecraft import play
-from minecraft.env import Drops
-from minecraft.backends.luanti import backend, programs, session
-from minecraft.policies import load_policy
-from minecraft.settings import Randomization, recipe
+from minecraft import load, play
 from minecraft.backends.base import GameLost
+from minecraft.backends.luanti import backend, process
 from minecraft.backends.sim.course import pool_course
 from minecraft.backends.sim.physics import Action
+from minecraft.env import DropVectorEnv
+from minecraft.settings import recipe
 
 needs_luanti = pytest.mark.needs("minetest", "xdotool", "Xvfb")
 
 
 def running(processes):
-    def alive(process):
+    def alive(child):
         with suppress(psutil.NoSuchProcess):
-            return process.status() != psutil.STATUS_ZOMBIE
+            return child.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(alive, processes))
 
 
-def fall(drops, choose):
-    while not drops.over[0]:
-        drops.step(np.array([choose()]))
-    return bool(drops.landed[0])
+def fall(envs, choose):
+    while not envs.terminated[0]:
+        envs.step(np.array([choose()]))
+    return bool(envs.landed[0])
 
 
 def water(picture):
@@ -41,53 +40,50 @@ def water(picture):
 
 
 @pytest.fixture
-def drops():
+def envs():
     before = set(psutil.Process().children())
-    drops = Drops(recipe(backend="luanti"))
+    envs = DropVectorEnv(backend="luanti", autoreset_mode="Disabled")
     started = set(psutil.Process().children()) - before
-    with closing(drops.game):
-        yield drops
+    with closing(envs):
+        yield envs
     assert len(started) == 3
     assert not running(started)
-    assert not drops.game.session.folder.exists()
+    assert not envs.backend.game.folder.exists()
 
 
 @needs_luanti
-def test_picture_keys_and_outcome(drops):
-    settings = recipe()
-    settings.vary = Randomization()
-    simulated, far = Drops(settings), pool_course("drop", 5, -4)
-    simulated.start(0, 0, far)
-    drops.start(0, 0, far)
-    assert water(drops.game.picture()) == pytest.approx(water(simulated.game.picture()), abs=1)
-    sockets = psutil.Process(drops.game.session.process.pid).net_connections()
+def test_picture_keys_and_outcome(envs):
+    simulated, far = DropVectorEnv(), {"courses": [pool_course("drop", 5, -4)]}
+    simulated.reset(seed=0, options=far)
+    envs.reset(seed=0, options=far)
+    assert water(envs.backend.render(0)) == pytest.approx(water(simulated.backend.render(0)), abs=1)
+    sockets = psutil.Process(envs.backend.game.process.pid).net_connections()
     assert "127.0.0.1" in {each.laddr.ip for each in sockets}
     assert all(each.type.name == "SOCK_DGRAM" and not each.raddr for each in sockets)
 
-    assert not fall(drops, lambda: Action.FORWARD)
-    pool, (x, z) = drops.game.observed(0)
+    assert not fall(envs, lambda: Action.FORWARD)
+    pool, (x, z) = envs.backend.positions(0).values()
     assert (pool, x, z > 5) == ([5.5, -3.5], pytest.approx(0.5, abs=0.1), True)
 
     # The game does not wait for a busy machine, so the model has three tries.
-    model, _ = load_policy("model")
-    tries = (
-        drops.start(0, 0, far) or fall(drops, lambda: model.rate(drops).argmax()) for _ in range(3)
-    )
+    model = load("drop")
+    starts = (envs.reset(seed=0, options=far) for _ in range(3))
+    tries = (fall(envs, lambda: model.act(envs.frames[0])) for _ in starts)
     assert any(tries)
 
 
 @needs_luanti
-def test_a_game_that_goes_silent_and_then_dies(drops, monkeypatch):
+def test_a_game_that_goes_silent_and_then_dies(envs, monkeypatch):
     monkeypatch.setattr(backend, "SILENT_SECONDS", 1)
-    drops.start(0, 0)
-    game = psutil.Process(drops.game.session.process.pid)
+    envs.reset(seed=0)
+    game = psutil.Process(envs.backend.game.process.pid)
     game.suspend()
     with pytest.raises(GameLost, match="silent"):
-        fall(drops, lambda: Action.WAIT)
+        fall(envs, lambda: Action.WAIT)
     game.kill()
-    drops.game.session.process.wait()
+    envs.backend.game.process.wait()
     with pytest.raises(GameLost, match="has ended"):
-        drops.step(np.array([Action.LEFT]))
+        envs.step(np.array([Action.LEFT]))
 
 
 @needs_luanti
@@ -110,23 +106,23 @@ def test_nothing_outlives_a_killed_player(tmp_path, monkeypatch):
 
 @needs_luanti
 def test_a_read_only_install_gives_a_world_that_can_be_written(tmp_path, monkeypatch):
-    game = shutil.copytree(session.GAME, tmp_path / "game")
+    game = shutil.copytree(process.GAME, tmp_path / "game")
     for path in [game, *game.rglob("*")]:
         path.chmod(0o555)
-    monkeypatch.setattr(session, "GAME", game)
-    for step in ("_hide", "_spawn", "_find_window"):
-        monkeypatch.setattr(session.LuantiProcess, step, lambda *_: None)
-    with closing(session.LuantiProcess(recipe().observation)) as started:
+    monkeypatch.setattr(process, "GAME", game)
+    for step in ("_start_xvfb", "_spawn", "_find_window"):
+        monkeypatch.setattr(process.LuantiProcess, step, lambda *_: None)
+    with closing(process.LuantiProcess(recipe().observation)) as started:
         assert (started.folder / "world/game/mods/drop/init.lua").exists()
         assert all(path.stat().st_mode & 0o200 for path in started.folder.rglob("*"))
 
 
-def named(process):
+def named(child):
     with suppress(psutil.NoSuchProcess):
-        return process.name() in ("minetest", "Xvfb")
+        return child.name() in ("minetest", "Xvfb")
 
 
 def test_without_luanti(refusal, monkeypatch):
-    monkeypatch.setattr(programs, "find_program", lambda *names: None)
+    monkeypatch.setattr("minecraft.backends.luanti.find_program", lambda *names: None)
     line = refusal(play.main, "--headless", "--backend", "luanti", "--policy", "idle")
     assert "apt install minetest xdotool xvfb" in line or sys.platform != "linux"

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import threading
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,13 +13,13 @@ import pytest
 from lxml import etree
 
 from minecraft import play, tools, train
-from minecraft.env import DropEnv
+from minecraft.backends.base import GameLost
 from minecraft.backends.malmo import backend, client, mission, stand_in
 from minecraft.backends.malmo.stand_in import Quirks, StandIn
-from minecraft.settings import recipe
-from minecraft.backends.base import GameLost
 from minecraft.backends.sim.course import pool_course
 from minecraft.backends.sim.physics import GROUND, Action
+from minecraft.env import DropEnv
+from minecraft.settings import recipe
 from shared.runs import Run
 
 CENTRAL_POOL = 1_000_000 + next(
@@ -28,6 +29,13 @@ CENTRAL_POOL = 1_000_000 + next(
 )
 """A seed whose pool is straight below the start."""
 ABSURD = [('y2="3"', 'y2="9999999999"'), (">256<", ">99999<"), ("7000", "9" * 400)]
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    """``malmoenv`` sleeps for up to a second before it asks again."""
+    quick = SimpleNamespace(sleep=lambda seconds: time.sleep(seconds / 50), time=time.time)
+    monkeypatch.setattr(client.malmoenv.core, "time", quick)
 
 
 @pytest.fixture
@@ -113,9 +121,9 @@ def idle_onto(monkeypatch, x, slide=False):
     monkeypatch.setattr(stand_in.Mission, "_fall", off_centre)
     with StandIn() as server, DropEnv(backend="malmo", port=server.port) as env:
         env.reset(seed=CENTRAL_POOL)
-        while "success" not in (info := env.step(Action.WAIT)[4]):
+        while "is_success" not in (info := env.step(Action.WAIT)[4]):
             pass
-        return info["success"], env.drops.game.client.link.reward
+        return info["is_success"], env.backend.client.link.reward
 
 
 @pytest.mark.parametrize(
@@ -152,14 +160,16 @@ def test_a_mission_that_ends_in_mid_fall_is_no_score(steady_clock, refusal, monk
 def test_damaged_observations_are_read_or_end_the_game(mutations):
     observed = {"XPos": 0.5, "YPos": 100.25, "ZPos": 0.5, "Life": 20.0, "ground": ["water"] * 324}
     infos = [info.decode("latin-1") for info in mutations(json.dumps(observed).encode(), 300)]
-    infos += [json.dumps(observed | {"XPos": odd}) for odd in (np.nan, 10**400, None)] + ["[" * 10**5]
+    infos += [json.dumps(observed | {"XPos": odd}) for odd in (np.nan, 10**400, None)] + [
+        "[" * 10**5
+    ]
     refused = 0
     with StandIn() as server, DropEnv(backend="malmo", port=server.port) as env:
-        game = env.drops.game
+        game = env.backend
         for info in infos:
             game.client.step = lambda commands, info=info: (None, info)
             try:
-                game._step("")
+                game._exchange("")
             except GameLost:
                 refused += 1
             assert np.isfinite(game.bodies[0].tolist()).all()
@@ -168,7 +178,7 @@ def test_damaged_observations_are_read_or_end_the_game(mutations):
 
 def test_damaged_missions_are_played_or_refused(mutations, steady_clock):
     settings = recipe()
-    xml = mission.write_mission(pool_course("drop", 0, 0), settings.observation, settings.controls, None)
+    xml = mission.write_mission(pool_course("drop", 0, 0), settings, None)
     texts = [*mutations(xml.encode(), 200)]
     texts += [xml.replace(old, new).encode() for old, new in ABSURD]
     with StandIn() as server:
@@ -193,8 +203,7 @@ def test_a_reward_that_comes_with_an_empty_frame_is_kept(steady_clock, episodes)
 @pytest.mark.parametrize(("task", "preset"), [("dropper", "default"), ("drop", "classic")])
 def test_missions_draw_the_simulators_picture_and_obey_alike(steady_clock, task, preset):
     settings = recipe(task, preset, "malmo")
-    simulated = DropEnv(settings=recipe(task, preset), render_mode="rgb_array")
-    simulated.drops.game.vary = settings.vary
+    simulated = DropEnv(settings=settings, backend="sim", render_mode="rgb_array")
     with StandIn(quirks=Quirks(busy=0, empty=0)) as server:
         settings.port = server.port
         with DropEnv(settings=settings, render_mode="rgb_array") as live:
@@ -204,7 +213,7 @@ def test_missions_draw_the_simulators_picture_and_obey_alike(steady_clock, task,
                 assert np.array_equal(live.render(), simulated.render())
                 live.step(action)
                 live.step(Action.WAIT)
-                body = live.drops.game.bodies[0]
+                body = live.backend.bodies[0]
                 assert tuple(np.sign([body["x"] - 0.5, body["z"] - 0.5])) == way
 
 
@@ -222,7 +231,7 @@ def test_no_client(refusal, tmp_path):
     [(b"HTTP/1.1 400 Bad Request\r\n\r\n", "does not answer as Malmo"), (b"", "silent")],
 )
 def test_another_program_on_the_port(refusal, monkeypatch, reply, words):
-    monkeypatch.setattr(client, "SILENT_SECONDS", 2)
+    monkeypatch.setattr(client, "SILENT_SECONDS", 0.2 if words == "silent" else 30)
     with socket.create_server(("127.0.0.1", 0)) as listener:
 
         def serve():
@@ -246,15 +255,15 @@ def test_another_program_on_the_port(refusal, monkeypatch, reply, words):
     ],
 )
 def test_a_client_that_fails_in_mid_fall(steady_clock, refusal, monkeypatch, failure, words):
-    monkeypatch.setattr(client, "SILENT_SECONDS", 2)
-    monkeypatch.setattr(backend, "STUCK_SECONDS", 2)
+    monkeypatch.setattr(client, "SILENT_SECONDS", 1)
+    monkeypatch.setattr(backend, "STUCK_SECONDS", 1)
     with Failing(failure) as server:
         flags = ["--headless", "--backend", "malmo", "--port", server.port, "--policy", "idle"]
         assert words in refusal(play.main, *flags)
 
 
 def test_a_client_that_stays_busy(refusal, monkeypatch):
-    monkeypatch.setattr(client, "BUSY_SECONDS", 0.5)
+    monkeypatch.setattr(client, "BUSY_SECONDS", 0.2)
     with StandIn(quirks=Quirks(busy=1)) as server:
         flags = ["--headless", "--backend", "malmo", "--port", server.port, "--policy", "idle"]
         assert "accepted no mission" in refusal(play.main, *flags)
@@ -263,7 +272,8 @@ def test_a_client_that_stays_busy(refusal, monkeypatch):
 def test_training_saves_when_the_client_dies_and_resumes_on_another(
     steady_clock, refusal, tmp_path
 ):
-    flags = ["--backend", "malmo", "--dqn.warm-up", 4, "--dqn.batch", 4, "--steps", 50]
+    flags = ["--backend", "malmo", "--learning-starts", 4, "--batch-size", 4, "--steps", 50]
+    flags += ["--hidden-size", 8, "--gradient-steps", 1, "--buffer-size", 100]
     with Failing(die) as server:
         assert "--resume" in refusal(train.main, *flags, "--port", server.port, "--out", tmp_path)
     assert 10 <= Run.open(tmp_path).load_checkpoint()["step"] <= 14
@@ -271,7 +281,7 @@ def test_training_saves_when_the_client_dies_and_resumes_on_another(
         assert train.main(["--resume", str(tmp_path), "--port", str(server.port)]) == 0
     checkpoint = Run.open(tmp_path).load_checkpoint()
     assert checkpoint["step"] == 50
-    assert checkpoint["learner"]["replay"]["ends"].sum() == 1
+    assert checkpoint["learner"]["buffer"]["terminated"].sum() == 1
 
 
 @pytest.mark.skipif(not os.environ.get("MALMO_XSD_PATH"), reason="MALMO_XSD_PATH is not set")

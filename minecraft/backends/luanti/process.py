@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from minecraft.backends.base import GameLost
-from minecraft.backends.luanti.programs import find_luanti, what_is_missing
+from minecraft.backends.luanti import find_luanti, what_is_missing
 from minecraft.backends.sim.camera import COLOURS, GRAINS, SNOW, STONE, TEXELS, WATER, intrinsics
 from minecraft.settings import Preprocessing
 from shared.display import find_program, has_display

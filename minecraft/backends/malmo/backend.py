@@ -12,13 +12,8 @@ from minecraft.backends.malmo.mission import GRID, write_mission
 from minecraft.backends.sim.physics import HEIGHTS, PUSH_X, PUSH_Z, Action, Status
 from minecraft.settings import MinecraftSettings
 
-TELEPORTS = {
-    Action.WAIT: "move 0",
-    Action.FORWARD: "movesouth 1",
-    Action.BACK: "movenorth 1",
-    Action.LEFT: "moveeast 1",
-    Action.RIGHT: "movewest 1",
-}
+TELEPORTS = ("move 0", "movesouth 1", "movenorth 1", "moveeast 1", "movewest 1")
+"""Malmo's command for each ``Action``."""
 KEYS = {action: f"move {PUSH_Z[action]:.0f}\nstrafe {0 - PUSH_X[action]:.0f}" for action in Action}
 NIGHT_VISION = "chat /effect @p night_vision 60 0 true"
 """No daylight reaches below a floor."""
@@ -66,7 +61,7 @@ class Malmo(LiveBackend):
                 raise GameLost("Malmo ended the mission in mid-fall; restart its client")
 
     def close(self) -> None:
-        self.client.close()
+        self.client.link.close()  # A mission that is still running ends by itself within seconds.
 
     def _exchange(self, commands: str) -> None:
         picture, info = self.client.step(commands)

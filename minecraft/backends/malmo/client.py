@@ -131,10 +131,6 @@ class Client:
             frame, _, done, info = self.env.step(commands)
         return None if done and not frame.any() else frame[::-1], info
 
-    def close(self) -> None:
-        """Hang up. A mission that is still running ends by itself within seconds."""
-        self.link.close()
-
     def _quit(self) -> None:
         self.link.expect("not ended the last mission", BUSY_SECONDS)
         while not self.env.done:
@@ -148,17 +144,15 @@ class Client:
         who = f"the program on port {self.port}"
         try:
             yield
+            return
         except ConnectionRefusedError:
-            raise GameLost(
-                f"no Malmo client is on port {self.port}; check --port or {cure}"
-            ) from None
+            problem = f"no Malmo client is on port {self.port}; check --port or {cure}"
         except TimeoutError:
-            problem = f"{who} was silent for {SILENT_SECONDS:g} s"
-            raise GameLost(f"{problem}; check --port or re{cure}") from None
+            problem = f"{who} was silent for {SILENT_SECONDS:g} s; check --port or re{cure}"
         except OSError:
-            raise GameLost(f"{who} closed the connection; check --port or re{cure}") from None
-        except Overdue as overdue:
-            advice = "check that it is Malmo 0.37 and not in use, or"
-            raise GameLost(f"{who} has {overdue}; {advice} re{cure}") from None
+            problem = f"{who} closed the connection; check --port or re{cure}"
+        except Overdue as late:
+            problem = f"{who} has {late}; check that it is Malmo 0.37 and not in use, or re{cure}"
         except (struct.error, ValueError, TypeError, LookupError, OverflowError, RecursionError):
-            raise GameLost(f"{who} does not answer as Malmo does; check --port or {cure}") from None
+            problem = f"{who} does not answer as Malmo does; check --port or {cure}"
+        raise GameLost(problem)

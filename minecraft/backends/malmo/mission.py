@@ -1,6 +1,5 @@
 """The mission's XML, and its check against Malmo's schemas."""
 
-import functools
 import os
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def write_mission(
     )
     mission = etree.fromstring(text, etree.XMLParser(remove_blank_text=True, remove_comments=True))
     if folder := os.environ.get("MALMO_XSD_PATH"):
-        check_mission(mission, Path(folder))
+        check_mission(mission, folder)
     return str(etree.tostring(mission, encoding="unicode", pretty_print=True))
 
 
@@ -57,22 +56,12 @@ def _layer(area: tuple[int, int, int, int], top: int, block: str) -> str:
     return f'<DrawCuboid x1="{x1}" y1="{y}" z1="{z1}" x2="{x2}" y2="{y}" z2="{z2}" type="{block}"/>'
 
 
-def check_mission(mission: etree._Element, folder: Path) -> None:
+def check_mission(mission: etree._Element, folder: str) -> None:
     """Refuse a mission that the schemas in a folder refuse. Malmo would only answer "busy"."""
-    schema = _schema(folder)
-    if not schema.validate(mission):
-        raise UserError(
-            f"the schemas in {folder} refuse the mission ({schema.error_log[0].message}); "
-            "point MALMO_XSD_PATH at those of Malmo 0.37"
-        )
-
-
-@functools.cache
-def _schema(folder: Path) -> etree.XMLSchema:
+    cure = "point MALMO_XSD_PATH at Malmo 0.37's Schemas folder, or unset it"
     try:
-        return etree.XMLSchema(file=str(folder / "Mission.xsd"))
+        etree.XMLSchema(file=os.path.join(folder, "Mission.xsd")).assertValid(mission)
+    except etree.DocumentInvalid as error:
+        raise UserError(f"the schemas in {folder} refuse the mission ({error}); {cure}") from None
     except etree.LxmlError as error:
-        raise UserError(
-            f"cannot read the schemas in {folder} ({error}); "
-            "point MALMO_XSD_PATH at Malmo's Schemas folder, or unset it"
-        ) from None
+        raise UserError(f"cannot read the schemas in {folder} ({error}); {cure}") from None

@@ -210,7 +210,7 @@ class StandIn(socketserver.ThreadingTCPServer):
         if mission:
             mission.catch_up()
         if request.startswith(b"<MissionInit"):
-            busy = (mission and not mission.done) or self._happens(self.quirks.busy)
+            busy = (mission and not mission.done) or self._rng.random() < self.quirks.busy
             return [struct.pack("!I", not busy and self._accept(request)), b""]
         if request.startswith(b"<Close>"):
             return [struct.pack("!I", 1)]
@@ -237,7 +237,7 @@ class StandIn(socketserver.ThreadingTCPServer):
 
     def _step(self, mission: Mission, request: str) -> list[bytes]:
         options, commands = int(request[5]), request[len("<Step0>") : -len("</Step0 >")]
-        empty = self._happens(self.quirks.empty_end if mission.done else self.quirks.empty)
+        empty = self._rng.random() < (self.quirks.empty_end if mission.done else self.quirks.empty)
         sent = not empty and not mission.done
         if sent:
             mission.commands += commands.split("\n")
@@ -245,9 +245,6 @@ class StandIn(socketserver.ThreadingTCPServer):
         frame, info = (b"", b"") if empty else (mission.frame(), mission.info())
         result = STEP_RESULT.pack(reward, mission.done, sent)
         return [frame, result, *[info] * (options in (0, 2)), *[b""] * (options < 2)]
-
-    def _happens(self, probability: float) -> bool:
-        return bool(self._rng.random() < probability)
 
 
 def _load_compiled_code() -> None:

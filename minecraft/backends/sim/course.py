@@ -1,10 +1,13 @@
-"""The layout of each task: its openings, from the highest down to the pool."""
+"""Each task's openings, from the highest down to the pool, and the oracle that steers to them."""
+
+import math
 
 import numpy as np
 
-from minecraft.backends.sim.oracle import is_solvable
-from minecraft.backends.sim.physics import GROUND, OPENING, Record, new_body
+from minecraft.backends.sim import physics
+from minecraft.backends.sim.physics import GROUND, OPENING, PUSH_X, PUSH_Z, Record, Status
 from minecraft.settings import Task
+from shared.jit import jit
 
 PLACES = range(-8, 8)
 """Where the centre block of an opening may be, on each axis."""
@@ -44,7 +47,7 @@ def sample_course(task: Task, rng: np.random.Generator) -> np.ndarray:
         inside = ((blocks >= PLACES.start) & (blocks < PLACES.stop)).all(axis=(1, 2))
         for centres in blocks[inside] + 0.5:
             course["x"], course["z"] = centres.T
-            if is_solvable(new_body(), course, SOLVABLE_TICKS, SOLVABLE_MARGIN):
+            if is_solvable(physics.new_body(), course, SOLVABLE_TICKS, SOLVABLE_MARGIN):
                 return course
 
 
@@ -53,3 +56,37 @@ def corners(opening: Record) -> tuple[int, int, int, int]:
     width = int(opening["width"])
     x, z = (round(opening[axis] - width / 2) for axis in "xz")
     return x, z, x + width - 1, z + width - 1
+
+
+@jit()
+def oracle_action(body: Record, opening: Record, ticks: int, teleports: bool) -> int:
+    """The action, held for ``ticks``, after which coasting misses the opening least."""
+    miss_x, miss_z = physics.predict_miss(body, opening)
+    left = physics.ticks_between(body["y"], opening["top"])
+    effect = 0.0
+    for held in range(min(ticks, left)):
+        effect += physics.AIR_CONTROL * physics.INPUT_SCALE * physics.glide(left - held)
+    if teleports:
+        effect = 1.0
+    best, least = 0, math.inf
+    for action in range(len(PUSH_X)):
+        error = math.hypot(miss_x + effect * PUSH_X[action], miss_z + effect * PUSH_Z[action])
+        if error < least:
+            best, least = action, error
+    return best
+
+
+@jit()
+def is_solvable(body: Record, course: np.ndarray, ticks: int, margin: float) -> bool:
+    """Whether the oracle gets a body through every opening with ``margin`` blocks to spare."""
+    action = elapsed = 0
+    while body["status"] == Status.FALLING.value:
+        level = body["level"]
+        if elapsed % ticks == 0:
+            action = oracle_action(body, course[level], ticks, False)
+        room = physics.clearance(body, course[level])
+        physics.tick(body, course, PUSH_X[action], PUSH_Z[action])
+        if room < margin and (body["level"] > level or body["status"] != Status.FALLING.value):
+            return False
+        elapsed += 1
+    return True

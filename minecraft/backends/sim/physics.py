@@ -44,13 +44,8 @@ class Status(IntEnum):
     CRASHED = 2
 
 
-BODY = np.dtype(
-    [
-        *((name, "f8") for name in ("x", "y", "z", "vx", "vy", "vz")),
-        ("level", "i8"),
-        ("status", "i8"),
-    ]
-)
+MOTION = [(name, "f8") for name in ("x", "y", "z", "vx", "vy", "vz")]
+BODY = np.dtype([*MOTION, ("level", "i8"), ("status", "i8")])
 """The feet's position, the velocity in blocks a tick, and the index of the next opening."""
 BODY_AT_START = (*START, 0.0, 0.0, 0.0, 0, Status.FALLING.value)
 
@@ -140,7 +135,5 @@ def glide(ticks: int) -> float:
 def predict_miss(body: Record, opening: Record) -> tuple[float, float]:
     """Where coasting would take a body, from an opening's centre."""
     reach = glide(ticks_between(body["y"], opening["top"]))
-    return (
-        body["x"] + body["vx"] * reach - opening["x"],
-        body["z"] + body["vz"] * reach - opening["z"],
-    )
+    x, z = body["x"] + body["vx"] * reach, body["z"] + body["vz"] * reach
+    return x - opening["x"], z - opening["z"]

@@ -33,7 +33,7 @@ class Simulator(Backend):
 
     def step(self, actions: np.ndarray) -> None:
         teleports = self.controls.moves == "teleports"
-        _step(self.bodies, self.courses, self.keyboards, actions, self.controls.ticks, teleports)
+        _step((self.bodies, self.courses, self.keyboards), actions, self.controls.ticks, teleports)
         self._draw_frames(slice(None))
 
     def render(self, index: int) -> np.ndarray:
@@ -43,9 +43,6 @@ class Simulator(Backend):
     def positions(self, index: int) -> dict[str, list[float] | None]:
         places = {"pool": self.courses[index, -1], "landing": self.bodies[index]}
         return {name: [float(place["x"]), float(place["z"])] for name, place in places.items()}
-
-    def close(self) -> None:
-        """There is nothing to let go of."""
 
     def arrays(self) -> dict[str, np.ndarray]:
         falls = {"bodies": self.bodies, "courses": self.courses}
@@ -57,14 +54,8 @@ class Simulator(Backend):
 
 
 @jit(boundscheck=True)
-def _step(
-    bodies: np.ndarray,
-    courses: np.ndarray,
-    keyboards: np.ndarray,
-    actions: np.ndarray,
-    ticks: int,
-    teleports: bool,
-) -> None:
+def _step(falls: tuple, actions: np.ndarray, ticks: int, teleports: bool) -> None:
+    bodies, courses, keyboards = falls
     for index in range(len(bodies)):
         body, course, keyboard = bodies[index], courses[index], keyboards[index]
         for held in range(ticks):

@@ -10,12 +10,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minecraft.env import Drops, simulate
-from minecraft.policies import Baseline, chooser
-from minecraft.settings import Controls, Preprocessing, Randomization, recipe
 from minecraft.backends.sim.camera import to_frame
-from minecraft.backends.sim.course import PLACES, corners, sample_course, pool_course
-from minecraft.backends.sim.physics import BODY, HEIGHTS, OPENING, Action, Status, predict_miss, reset_body, tick
+from minecraft.backends.sim.course import PLACES, corners, pool_course, sample_course
+from minecraft.backends.sim.physics import (
+    HEIGHTS,
+    OPENING,
+    Action,
+    Status,
+    new_body,
+    predict_miss,
+    tick,
+)
+from minecraft.policies import Idle, Oracle
+from minecraft.settings import Controls, Preprocessing, Randomization, recipe
 
 TRACES = json.loads(
     gzip.decompress(Path(__file__).with_name("prismarine-traces.json.gz").read_bytes())
@@ -24,24 +31,12 @@ TRACES = json.loads(
 and z, the position and velocity after it, and the height at which the body came to rest."""
 
 
-def new_body():
-    body = np.zeros(1, BODY)[0]
-    reset_body(body)
-    return body
-
-
 def plain(task="drop", **changes):
     return replace(recipe(task), **{"vary": Randomization()} | changes)
 
 
-def started(settings, course=None, seed=0):
-    drops = Drops(settings)
-    drops.start(0, seed, course)
-    return drops
-
-
-def baseline(name):
-    return chooser(Baseline(name))
+def landed(baseline, settings, count, **options):
+    return baseline(settings).play_batch(list(range(count)), Randomization(), **options).landed
 
 
 def test_physics_agree_with_prismarine():
@@ -98,8 +93,8 @@ def test_miss_foretells_where_coasting_ends(pushes):
 )
 def test_the_oracle_reaches_all_256_pools_and_idling_few(settings, idle_landings):
     courses = [pool_course(settings.task, x, z) for x in PLACES for z in PLACES]
-    assert simulate(settings, baseline("oracle"), range(256), courses).landed.all()
-    assert simulate(settings, baseline("idle"), range(256), courses).landed.sum() == idle_landings
+    assert landed(Oracle, settings, 256, courses=courses).all()
+    assert landed(Idle, settings, 256, courses=courses).sum() == idle_landings
 
 
 def test_pools_take_all_256_places():
@@ -109,52 +104,57 @@ def test_pools_take_all_256_places():
 
 
 def test_droppers_differ_need_steering_at_each_floor_and_can_be_solved():
-    courses = np.array([sample_course("dropper", np.random.default_rng(seed)) for seed in range(200)])
+    courses = np.array(
+        [sample_course("dropper", np.random.default_rng(seed)) for seed in range(200)]
+    )
     assert courses.shape == (200, 4)
     assert all(len(set(tops)) > 10 for tops in courses["top"].T[:3])
     assert (np.maximum(abs(np.diff(courses["x"])), abs(np.diff(courses["z"]))) >= 2).all()
-    assert simulate(plain("dropper"), baseline("oracle"), range(200)).landed.all()
-    assert simulate(plain("dropper"), baseline("idle"), range(200)).landed.mean() < 0.03
+    assert landed(Oracle, plain("dropper"), 200).all()
+    assert landed(Idle, plain("dropper"), 200).mean() < 0.03
 
 
 @pytest.mark.parametrize(
     ("x", "z", "row", "column"), [(0, 0, 128, 128), (7, 0, 128, 121.25), (0, -8, 135.7, 128)]
 )
-def test_the_camera_has_z_up_and_x_left(x, z, row, column):
+def test_the_camera_has_z_up_and_x_left(started, x, z, row, column):
     # One block is 128 / tan(35 degrees) / 189.62 = 0.964 pixels.
-    picture = started(plain(), pool_course("drop", x, z)).game.picture()
+    picture = started(plain(), pool_course("drop", x, z)).backend.render(0)
     water = np.argwhere(picture[..., 0] < 100) + 0.5
     assert 4 <= len(water) <= 9
     assert water.mean(axis=0) == pytest.approx((row, column), abs=0.5)
 
 
-@pytest.mark.parametrize("observation", [Preprocessing(), Preprocessing(160, 120, crop=0, shrink=4)])
-def test_the_simulators_frames_are_what_a_live_picture_would_give(observation):
-    drops = started(plain("dropper", observation=observation), seed=3)
-    while not drops.over[0]:
-        from_picture = to_frame(drops.game.picture(), observation).astype(int)
-        assert np.abs(from_picture - drops.observations[0, -1]).max() <= 2
-        drops.step(baseline("oracle")(drops))
-    assert drops.landed[0]
+@pytest.mark.parametrize(
+    "observation", [Preprocessing(), Preprocessing(160, 120, crop=0, shrink=4)]
+)
+def test_the_simulators_frames_are_what_a_live_picture_would_give(started, observation):
+    envs = started(plain("dropper", observation=observation), seed=3)
+    envs.obs_type, oracle = "state", Oracle(envs.settings)
+    while not envs.terminated[0]:
+        from_picture = to_frame(envs.backend.render(0), observation).astype(int)
+        assert np.abs(from_picture - envs.frames[0, -1]).max() <= 2
+        envs.step([oracle.act(envs.observe()[0])])
+    assert envs.landed[0]
 
 
 @pytest.mark.parametrize("lag", [0, 2, 6])
-def test_lag_delays_a_key_by_that_many_ticks(lag):
-    drops = started(plain(controls=Controls(ticks=1), vary=Randomization(lag=(lag, lag))))
+def test_lag_delays_a_key_by_that_many_ticks(started, lag):
+    envs = started(plain(controls=Controls(ticks=1), vary=Randomization(lag=(lag, lag))))
     for _ in range(lag + 1):
-        assert drops.game.bodies["x"][0] == 0.5
-        drops.step(np.array([Action.LEFT]))
-    assert drops.game.bodies["x"][0] == pytest.approx(0.5 + 0.02 * 0.98)
+        assert envs.backend.bodies["x"][0] == 0.5
+        envs.step(np.array([Action.LEFT]))
+    assert envs.backend.bodies["x"][0] == pytest.approx(0.5 + 0.02 * 0.98)
 
 
-def test_a_teleport_moves_one_block_and_costs_a_tick():
-    drops = started(recipe(preset="classic"))
-    drops.step(np.array([Action.BACK]))
-    assert drops.game.bodies[0].tolist()[:3] == (0.5, HEIGHTS[4], -0.5)
+def test_a_teleport_moves_one_block_and_costs_a_tick(started):
+    envs = started(recipe(preset="classic"))
+    envs.step(np.array([Action.BACK]))
+    assert envs.backend.bodies[0].tolist()[:3] == (0.5, HEIGHTS[4], -0.5)
 
 
 @pytest.mark.parametrize("name", ["textures", "light", "fog"])
-def test_each_variation_changes_the_frames_and_not_the_course(name):
+def test_each_variation_changes_the_frames_and_not_the_course(started, name):
     usual, varied = started(plain()), started(plain(vary=Randomization(**{name: 1.0})))
-    assert (usual.game.courses == varied.game.courses).all()
-    assert np.abs(usual.observations.astype(int) - varied.observations).max() > 5
+    assert (usual.backend.courses == varied.backend.courses).all()
+    assert np.abs(usual.frames.astype(int) - varied.frames).max() > 5
