@@ -5,24 +5,33 @@ import random
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import psutil
+
 from shared.benchmarks import memory_in_use, per_second
+from shared.checkpoints import save_tree
 from shared.errors import Arguments, program, say
+from shared.frameworks import configure_tensorflow
 from shared.settings import Count, Positive, parse_flags
+from zork import evaluate
+from zork.env import ZorkEnv
 from zork.game import GAME
-from zork.settings import ZorkSettings
-from zork.story.files import Story, find_story
+from zork.language.actions import ActionGenerator
+from zork.policies import RandomPolicy
+from zork.settings import DdqnSettings, ExplorerSettings, SearchSettings
+from zork.story.files import find_story
+from zork.story.interpreter import Interpreter, playable
 
 if TYPE_CHECKING:
-    from zork.ddqn.trainer import Learner
-    from zork.language.commands import Phrasebook
+    from zork.agents.ddqn import DoubleDQN
 
 WARM_UP = 8
 """Untimed calls first, during which Keras traces its functions for each new shape."""
-SOAK_GAMES, SOAK_BURST = 64, 5
-"""Games side by side, and how many commands each gives between looks around."""
+SOAK_ENVS, SOAK_BURST = 64, 5
+"""Environments side by side, and how many commands each gives between looks around."""
 
 
 @dataclasses.dataclass
@@ -33,196 +42,152 @@ class BenchSettings:
     """A story file, practice, zork1, zork2 or zork3."""
     seconds: Positive = 8
     """How long each speed is measured for."""
-    replay: Count = 8000
-    """Memory is read when a replay memory of this size is full, and at ten times those turns."""
+    buffer_size: Count = 8000
+    """Memory is read when a replay buffer of this size is full, and at ten times those steps."""
     soak: Count | None = None
     """Instead, send this many random commands and count the hangs and crashes."""
 
 
-def bare_jericho(story: Story, commands: list[str]) -> Callable[[], int]:
-    """Replays an episode with nothing but ``FrotzEnv.step``."""
+def bare_jericho(generator: ActionGenerator, seconds: float) -> float:
+    """Steps a second of nothing but ``FrotzEnv.step``, replaying an episode of random commands."""
     import jericho
 
-    bare = tempfile.NamedTemporaryFile(suffix=".z5")  # noqa: SIM115  Ours may be in an archive.
-    bare.write(story.data)
-    bare.flush()
-    with warnings.catch_warnings(action="ignore"):
-        env = jericho.FrotzEnv(bare.name, seed=1)
+    (episode,) = evaluate(RandomPolicy(generator, weighted=True), seed=1).episodes
+    with tempfile.NamedTemporaryFile(suffix=".z5") as bare:  # Ours may be in an archive.
+        Path(bare.name).write_bytes(generator.story.data)
+        with warnings.catch_warnings(action="ignore"):
+            env = jericho.FrotzEnv(bare.name, seed=1)
 
-    def work() -> int:
-        bare.flush()  # Each reset opens the file, which lasts as long as this function holds it.
-        env.reset()
-        return len([env.step(command) for command in commands])
+        def work() -> int:
+            env.reset()
+            return len([env.step(command) for command in episode.details["commands"]])
 
-    return work
+        return per_second(work, seconds)
 
 
-def drive_with_predict_and_fit(learner: "Learner") -> None:
+def use_predict_and_fit(agent: "DoubleDQN") -> None:
     """Replace the agent's compiled functions by Keras' own calls, on the very same batches."""
-    from zork.framework import keras, tf
+    from zork.agents.framework import keras, tf
 
     tf.get_logger().setLevel("ERROR")  # It warns of retracing, which is over after the warm-up.
-    agent = learner.agent
 
     # predict and fit slice every input by its first axis, so each batch travels as one sample.
     class Whole(keras.Model):
-        def __init__(self, towers: Any, as_values: bool = False) -> None:
+        def __init__(self, network: Any, as_values: bool = False) -> None:
             super().__init__()
-            self.towers, self.as_values = towers, as_values
+            self.network, self.as_values = network, as_values
 
         def call(self, inputs: Any) -> Any:
-            states, commands = self.towers.call(*(each[0] for each in inputs))
+            states, commands = self.network.call(*(each[0] for each in inputs))
             if self.as_values:
                 return keras.ops.sum(states * commands, axis=1)[None]
             return states[None], commands[None]
 
-    def predictor(towers: Any) -> Callable[..., Any]:
-        model = Whole(towers)
+    def predictor(network: Any) -> Callable[..., Any]:
+        model = Whole(network)
         return lambda *inputs: [
             each[0] for each in model.predict(tuple(each[None] for each in inputs), verbose=0)
         ]
 
     fitted = Whole(agent.online, as_values=True)
-    fitted.compile(keras.optimizers.Adam(agent.settings.ddqn.learning_rate), "mse")
+    fitted.compile(keras.optimizers.Adam(agent.settings.learning_rate), "mse")
 
-    def descend(*arrays: Any) -> float:
+    def gradient_step(*arrays: Any) -> float:
         *inputs, targets = (each[None] for each in arrays)
         return float(fitted.fit(tuple(inputs), targets, verbose=0).history["loss"][0])
 
-    agent.run_online, agent.run_target = predictor(agent.online), predictor(agent.target)
-    agent.descend = descend
+    agent.q.forward, agent.forward_target = predictor(agent.online), predictor(agent.target)
+    agent.gradient_step = gradient_step
 
 
-def speed(story: Story, phrasebook: "Phrasebook", seconds: float) -> None:
-    """Training turns a second, beside bare Jericho and beside Keras' ``predict`` and ``fit``."""
-    from zork.ddqn.agent import Agent
-    from zork.ddqn.trainer import Learner
-    from zork.story.interpreter import Interpreter
+def ddqn_speed(interpreter: Interpreter, generator: ActionGenerator, seconds: float) -> None:
+    """Training steps a second, beside bare Jericho and beside Keras' ``predict`` and ``fit``."""
+    from zork.agents.ddqn import DoubleDQN, Learner
 
-    def training(games: int, slow: bool) -> float:
-        settings = ZorkSettings()
-        settings.ddqn.games, settings.ddqn.epsilon_decay = games, 0  # As late in a run.
-        if games == 1:
-            settings.ddqn.epsilon_floor += (
-                settings.ddqn.epsilon_floor_last - settings.ddqn.epsilon_floor
-            ) / 2
-        learner = Learner(settings, interpreter, Agent(phrasebook, settings))
+    def rate(num_envs: int, slow: bool) -> float:
+        settings = DdqnSettings(num_envs=num_envs, epsilon_decay=0)  # As late in a run.
+        if num_envs == 1:
+            settings.epsilon_end = (settings.epsilon_end + settings.epsilon_end_last) / 2
+        learner = Learner(DoubleDQN(generator, settings), interpreter)
         if slow:
-            drive_with_predict_and_fit(learner)
+            use_predict_and_fit(learner.agent)
 
         def work() -> int:
-            for _ in range(settings.ddqn.learn_every // games):
-                learner.advance()
-            return settings.ddqn.learn_every
+            for _ in range(settings.train_frequency // num_envs):
+                learner.iterate()
+            return settings.train_frequency
 
         return per_second(work, seconds, WARM_UP)
 
-    with Interpreter(story) as interpreter:
-        games = ZorkSettings().ddqn.games
-        ours = training(games, slow=False)
-        say(f"training, {games} games side by side: {ours:,.0f} turns a second")
-        bare = per_second(bare_jericho(story, random_episode(story, phrasebook)), seconds / 4)
-        say(f"bare Jericho: {bare:,.0f} turns a second; training has {ours / bare:.1%} of that")
-        for count, label in ((1, "one game"), (games, f"{games} games side by side")):
-            slow = training(count, slow=True)
-            say(f"predict and fit, {label}: {slow:,.1f}; training is {ours / slow:.1f} times that")
+    ours, bare = rate(DdqnSettings.num_envs, slow=False), bare_jericho(generator, seconds / 4)
+    say(f"DDQN: {ours:,.0f} steps a second, {ours / bare:.1%} of bare Jericho's {bare:,.0f}")
+    for num_envs in (1, DdqnSettings.num_envs):
+        slow = rate(num_envs, slow=True)
+        say(f"predict and fit, --num-envs {num_envs}: {slow:,.1f}; ours is {ours / slow:.1f} times")
 
 
-def exploring(story: Story, phrasebook: "Phrasebook", seconds: float) -> None:
-    """The explorer's commands a second in its first phase, beside bare Jericho's."""
-    from zork.explorer.crew import Crew
-    from zork.explorer.trainer import Explorer
+def explorer_speed(generator: ActionGenerator, seconds: float) -> None:
+    """The explorer's steps a second in its first phase, beside bare Jericho's."""
+    from zork.agents.go_explore.trainer import GoExplore
+    from zork.agents.go_explore.worker import Searchers
 
     def rate(workers: int) -> float:
-        settings = ZorkSettings(workers=workers)
-        settings.explorer.first_round = settings.explorer.longest_round = 10**9
-        explorer = Explorer(settings, phrasebook)
-        with Crew(story, settings, explorer.lore) as crew:
-            return per_second(lambda: explorer.search(crew)[0], 2 * seconds)
+        settings = ExplorerSettings(workers=workers, explorer=SearchSettings(10**9, 10**9))
+        agent = GoExplore(generator, settings)
+        with closing(Searchers(generator.story, settings, agent.archive)) as pool:
+            return per_second(lambda: agent.search(pool)[0], 2 * seconds)
 
-    one, two = rate(1), rate(2)
-    bare = per_second(bare_jericho(story, random_episode(story, phrasebook)), seconds / 2)
-    say(f"explorer: {one:,.0f} commands a second, {one / bare:.0%} of bare Jericho's {bare:,.0f}")
+    one, two, bare = rate(1), rate(2), bare_jericho(generator, seconds / 2)
+    say(f"explorer: {one:,.0f} steps a second, {one / bare:.0%} of bare Jericho's {bare:,.0f}")
     say(f"explorer, two workers: {two:,.0f}, or {two / one:.2f} times one")
 
 
-def random_episode(story: Story, phrasebook: "Phrasebook") -> list[str]:
-    """The commands of one game of weighted random play with seed 1."""
-    from zork.env import ZorkEnv
-    from zork.policies import RandomPolicy
+def ddqn_memory(interpreter: Interpreter, generator: ActionGenerator, size: int) -> None:
+    """The memory of training and its interpreter, once the buffer is full and much later."""
+    from zork.agents.ddqn import DoubleDQN, Learner
 
-    policy, done = RandomPolicy(phrasebook, weighted=True), False
-    with ZorkEnv(str(story.path)) as env:
-        observation, _ = env.reset(seed=1)
-        while not done:
-            observation, _, ended, cut, _ = env.step(policy.decide(observation).command)
-            done = ended or cut
-    return env.commands
-
-
-def memory(story: Story, phrasebook: "Phrasebook", replay: int) -> None:
-    """The memory of training and its interpreter, once replay is full and much later."""
-    from shared.checkpoints import save_tree
-    from zork.ddqn.agent import Agent
-    from zork.ddqn.trainer import Learner
-    from zork.story.interpreter import Interpreter
-
-    settings = ZorkSettings()
-    settings.ddqn.replay, settings.ddqn.logged_games = replay, 0
-    sizes = []
-    with Interpreter(story) as interpreter, tempfile.TemporaryDirectory() as scratch:
-        learner = Learner(settings, interpreter, Agent(phrasebook, settings))
-        for turns in range(replay, 10 * replay + 1, replay):
-            while learner.step < turns:
-                learner.advance()
+    agent = DoubleDQN(generator, DdqnSettings(buffer_size=size, logged_envs=0))
+    learner, sizes = Learner(agent, interpreter), []
+    with tempfile.TemporaryDirectory() as scratch:
+        for steps in range(size, 10 * size + 1, size):
+            while learner.step < steps:
+                learner.iterate()
             save_tree(Path(scratch, "checkpoint"), learner.state())
             sizes.append(memory_in_use() / 1e6)
     say(
-        f"memory: {sizes[0]:,.0f} MB with a full replay of {replay:,} turns, "
+        f"memory: {sizes[0]:,.0f} MB with a full buffer of {size:,} transitions, "
         f"{sizes[-1]:,.0f} MB after ten times as many ({sizes[-1] / sizes[0] - 1:+.1%})"
     )
 
 
-def soak(story: Story, phrasebook: "Phrasebook", commands: int) -> None:
-    """Send commands drawn half from every template, unpruned, and half from the usual menus."""
-    import psutil
-
-    from zork.env import ZorkEnv
-    from zork.story.interpreter import Interpreter
-
-    dice = random.Random(0)
+def soak(generator: ActionGenerator, commands: int) -> None:
+    """Send commands drawn half from every template, unpruned, and half from the candidates."""
+    rng = random.Random(0)
     sent = episodes = halts = 0
 
     def draw(env: ZorkEnv) -> list[str]:
-        texts = env.moment.surroundings, env.moment.inventory
-        nouns = [noun for _, noun in phrasebook.nouns.mentions("\n".join(texts))] or ["it"]
-        menu = phrasebook.menu(*texts)
-        usual = dice.choices(menu.commands, menu.weights.tolist(), k=SOAK_BURST)
+        texts = env.snapshot.surroundings, env.snapshot.inventory
+        nouns = [noun for _, noun in generator.nouns.mentions("\n".join(texts))] or ["it"]
+        candidates = generator(env.observation())
         return [
-            dice.choice(
-                (command, dice.choice(phrasebook.templates).fill(*dice.choices(nouns, k=2)))
-            )
-            for command in usual
+            rng.choice((usual, rng.choice(generator.templates).fill(*rng.choices(nouns, k=2))))
+            for usual in rng.choices(candidates.commands, list(candidates.weights), k=SOAK_BURST)
         ]
 
-    with Interpreter(story) as interpreter:
-        envs = [ZorkEnv(interpreter, turns=2000, end_at_death=False) for _ in range(SOAK_GAMES)]
-        over = list(envs)
+    with closing(Interpreter(generator.story)) as interpreter:
+        envs = [ZorkEnv(interpreter, turns=2000, end_at_death=False) for _ in range(SOAK_ENVS)]
         while sent < commands:
-            for env in over:
-                episodes += 1
-                env.reset(seed=episodes)
-            over, bursts = [], {env: draw(env) for env in envs}
+            for env in envs:
+                if env.done or not env.snapshot.state:
+                    env.peek, episodes = True, episodes + 1
+                    env.reset(seed=episodes)
+            bursts = {env: draw(env) for env in envs}
             for turn in range(SOAK_BURST):
-                playing = [env for env in envs if env not in over]
-                if not playing:
-                    break
-                playing[0].peek = turn == SOAK_BURST - 1  # The first game's setting holds for all.
-                steps = ZorkEnv.step_together(playing, [bursts[env][turn] for env in playing])
-                playing[0].peek = True
-                sent += len(steps)
-                halts += sum(step[4]["ending"] == "halted" for step in steps)
-                over += [env for env, step in zip(playing, steps, strict=True) if any(step[2:4])]
+                if live := [env for env in envs if not env.done]:
+                    live[0].peek = turn == SOAK_BURST - 1  # The first one's setting holds for all.
+                    steps = ZorkEnv.step_together(live, [bursts[env][turn] for env in live])
+                    sent += len(steps)
+                    halts += sum(info["ending"] == "halted" for *_, info in steps)
     left = [each for each in psutil.Process().children() if "spawn_main" in str(each.cmdline())]
     say(
         f"{sent:,} random commands in {episodes:,} episodes: {halts} ended by a hang or crash, "
@@ -237,21 +202,18 @@ def main(argv: Arguments) -> None:
     GAME.require()
     story = find_story(settings.story)
     say(f"On {story.title}")
-
-    from zork.language.commands import Phrasebook
-
-    phrasebook = Phrasebook(story, ZorkSettings())
+    generator = ActionGenerator(story, DdqnSettings())
     if settings.soak:
-        soak(story, phrasebook, settings.soak)
+        soak(generator, settings.soak)
         return
 
-    from shared.frameworks import configure_tensorflow
-    from zork.framework import tf
+    from zork.agents.framework import tf
 
     configure_tensorflow(tf, "cpu", threads=1)
-    memory(story, phrasebook, settings.replay)
-    speed(story, phrasebook, settings.seconds)
-    exploring(story, phrasebook, settings.seconds)
+    with playable(story) as interpreter:
+        ddqn_memory(interpreter, generator, settings.buffer_size)
+        ddqn_speed(interpreter, generator, settings.seconds)
+    explorer_speed(generator, settings.seconds)
 
 
 if __name__ == "__main__":

@@ -1,32 +1,39 @@
 """Any Z-machine story as a Gymnasium environment: text in, text out."""
 
-import dataclasses
+import functools
 import os
 import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import SyncVectorEnv
+from gymnasium.vector.utils import read_from_shared_memory
 
 from shared.checkpoints import Tree
-from shared.errors import say
+from shared.errors import UserError, say
 from shared.settings import FIRST_UNUSED_SEED, override
+from zork.language.actions import ActionGenerator
 from zork.rewards import Novelty, reward_terms
-from zork.settings import RewardSettings
-from zork.spaces import SharedText
-from zork.story.files import find_story
-from zork.story.interpreter import COMMAND_LIMIT, Interpreter, Moment, is_allowed
-from zork.story.machine import TEXT_LIMIT, Ending, Reply
+from zork.settings import RewardSettings, ZorkSettings
+from zork.story.files import Story, find_story
+from zork.story.interpreter import COMMAND_LIMIT, Interpreter, Snapshot, is_allowed
+from zork.story.machine import TEXT_LIMIT, Reply
 
 Observation = dict[str, str]
-Step = tuple[Observation, float, bool, bool, dict[str, Any]]
-FIELDS = ("surroundings", "inventory", "response", "status")
+StepResult = tuple[Observation, float, bool, bool, dict[str, Any]]
+ENV_ID = "GameAgents/Zork-v0"
+FIELDS = ("surroundings", "inventory", "response", "status", "command")
+STOP = "end episode"
+"""The action that ends an episode with the points that it has. It never reaches the story."""
+HALT = "[The interpreter hung or crashed.]"
 REFUSAL = "[That was not sent: no saving, restoring or quitting, and only short lines of ASCII.]"
 
 
 class ZorkEnv(gymnasium.Env[Observation, str]):
-    """An action is a command. An observation holds the four texts of ``FIELDS``.
+    """An action is a command, or ``STOP``. An observation holds the texts of ``FIELDS``.
 
     Surroundings and inventory come from a ``look`` and an ``inventory`` that are rolled back, so
     they cost no turn; with ``peek=False`` they are empty and nothing is ever rolled back.
@@ -37,15 +44,16 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
 
     def __init__(
         self,
-        story: str | os.PathLike[str] | Interpreter | None = None,
+        story: str | os.PathLike[str] | Story | Interpreter | None = None,
         *,
         rewards: RewardSettings | Mapping[str, float] | None = None,
         turns: int = 400,
         end_at_death: bool = True,
         peek: bool = True,
+        action_generator: ActionGenerator | None = None,
         render_mode: str | None = None,
     ) -> None:
-        """``story`` is a value of ``--story``, or an interpreter to share with other games."""
+        """``story`` is a value of ``--story``, or an interpreter to share with other envs."""
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(f"render_mode is {render_mode!r}; a text game has ansi and human")
         if turns < 1:
@@ -53,19 +61,26 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
         if isinstance(rewards, Mapping):
             rewards = override(RewardSettings(), rewards, "rewards")
         self._shared = isinstance(story, Interpreter)
-        if not isinstance(story, Interpreter):
-            story = Interpreter(find_story(None if story is None else os.fspath(story)))
-        self.interpreter, self.render_mode = story, render_mode
-        self.rewards = rewards or RewardSettings()
+        if not isinstance(story, Story | Interpreter):
+            story = find_story(None if story is None else os.fspath(story))
+        self.interpreter = Interpreter(story) if isinstance(story, Story) else story
+        self.story, self.render_mode = self.interpreter.story, render_mode
+        self.rewards, self._generator = rewards or RewardSettings(), action_generator
         self.turns, self.end_at_death, self.peek = turns, end_at_death, peek
         text = SharedText(TEXT_LIMIT, min_length=0, charset=string.printable)
         self.observation_space = spaces.Dict(dict.fromkeys(FIELDS, text))  # type: ignore[assignment]
         self.action_space = spaces.Text(COMMAND_LIMIT, charset=string.ascii_lowercase + " ")
-        self.moment = Moment(b"", Reply("", "", 0, 0, ""), "", "")
-        self.novelty = Novelty()
-        self.turn = 0
-        self.commands: list[str] = []
+        self._begin(Snapshot(b"", Reply("", "", 0, 0, ""), "", ""))
+
+    def _begin(self, opening: Snapshot) -> None:
+        self.snapshot, self.novelty, self.turn = opening, Novelty(), 0
+        self.novelty.events(self.room, opening.inventory, self.score)
+        self.commands = list(opening.answers)
         """The commands that the story has answered in this episode."""
+        self.last_action, self.episode_return, self.terminated = "", 0.0, False
+        self.endings: set[str] = set()
+        """Every ending of this episode, since a story may go on after a death."""
+        self._answers: dict[str, Snapshot | None] = {}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -76,49 +91,67 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
         super().reset(seed=seed)
         usable = seed is not None and 0 < seed < 2**31
         story_seed = seed if seed and usable else int(self.np_random.integers(1, FIRST_UNUSED_SEED))
-        self.moment = self.interpreter.start(story_seed, peek=self.peek)
-        self.novelty, self.turn, self.commands = Novelty(), 0, list(self.moment.answers)
-        self.novelty.events(self.room, self.moment.inventory, self.score)
-        if self.render_mode == "human":
-            self.render()
-        return self.observation(), self._info({}, "")
-
-    def step(self, action: str) -> Step:
-        """Give a command. If the story hangs or crashes, the episode ends as it stood before."""
-        if not self.moment.state:
-            raise gymnasium.error.ResetNeeded("call reset before step")
-        if is_allowed(action):
-            return self.step_together([self], [action])[0]
-        self._stand_still(REFUSAL, "")
-        return self._end_turn()
+        self._begin(self.interpreter.start(story_seed, peek=self.peek))
+        return self._report({}, "")
 
     @staticmethod
-    def step_together(envs: Sequence["ZorkEnv"], commands: Sequence[str]) -> list[Step]:
-        """Step games that share an interpreter, with one message to it."""
-        orders = [(env.moment, command) for env, command in zip(envs, commands, strict=True)]
-        moments = envs[0].interpreter.send(orders, peek=envs[0].peek)
-        for env, command, moment in zip(envs, commands, moments, strict=True):
-            if moment:
-                env.moment = moment
-                env.commands.append(command)
-            else:
-                env._stand_still("[The interpreter hung or crashed.]", "halted")
-        return [env._end_turn() for env in envs]
+    def prefetch(envs: Sequence["ZorkEnv"], actions: Sequence[str]) -> None:
+        """Ask a shared interpreter, in one message, for what the next ``step`` of each needs."""
+        pairs = zip(envs, actions, strict=True)
+        if sent := {env: action for env, action in pairs if action != STOP and is_allowed(action)}:
+            requests = [(env.snapshot, command) for env, command in sent.items()]
+            answers = envs[0].interpreter.send(requests, peek=envs[0].peek)
+            for (env, command), answer in zip(sent.items(), answers, strict=True):
+                env._answers = {command: answer}
 
-    def _end_turn(self) -> Step:
-        self.turn += 1
-        events = self.novelty.events(self.room, self.moment.inventory, self.score)
-        terms = reward_terms(events, self.rewards)
-        ending = self.moment.reply.ending
-        terminated = bool(ending) and (ending != "died" or self.end_at_death)
-        truncated = not terminated and self.turn >= self.turns
+    @staticmethod
+    def step_together(envs: Sequence["ZorkEnv"], actions: Sequence[str]) -> list[StepResult]:
+        """Step environments that share an interpreter."""
+        ZorkEnv.prefetch(envs, actions)
+        return list(map(ZorkEnv.step, envs, actions))
+
+    def step(self, action: str) -> StepResult:
+        """Give a command. If the story hangs or crashes, the episode ends as it stood before."""
+        if not self.snapshot.state:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        if not isinstance(action, str):
+            raise UserError(f"the action {action!r} is not text; give a command such as 'north'")
+        if action not in self._answers:
+            self.prefetch([self], [action])
+        answer, self._answers, self.last_action, terms = self._answers.get(action), {}, action, {}
+        if answer:
+            self.snapshot = answer
+            self.commands.append(action)
+        elif action != STOP:
+            halted = self.snapshot.reply._replace(text=HALT, ending="halted")
+            reply = halted if is_allowed(action) else halted._replace(text=REFUSAL, ending="")
+            self.snapshot = self.snapshot._replace(reply=reply)
+        if action != STOP:
+            self.turn += 1
+            events = self.novelty.events(self.room, self.snapshot.inventory, self.score)
+            terms = reward_terms(events, self.rewards)
         reward = float(sum(terms.values()))
-        info = self._info(terms, ending)
-        if terminated or truncated:
+        ending = "stopped" if action == STOP else self.snapshot.reply.ending
+        self.episode_return += reward
+        self.endings.add(ending)
+        self.terminated = bool(ending) and (ending != "died" or self.end_at_death)
+        truncated = not self.terminated and self.turn >= self.turns
+        observation, info = self._report(terms, ending)
+        if self.terminated or truncated:
             info["is_success"] = ending == "won"
+        return observation, reward, self.terminated, truncated, info
+
+    def _report(self, terms: dict[str, float], ending: str) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self.observation(), reward, terminated, truncated, info
+        info = {"room": self.room, "score": self.score, "rewards": terms, "ending": ending}
+        return self.observation(), info
+
+    def candidates(self) -> list[str]:
+        """The commands that our DDQN would choose from. They follow from the observation alone."""
+        if not self.peek:
+            raise UserError("candidates need the surroundings and the inventory; give peek=True")
+        return list(self.generator(self.observation()).commands)
 
     def render(self) -> Any:
         """The status line and the last response: returned in ``ansi``, printed in ``human``."""
@@ -133,40 +166,82 @@ class ZorkEnv(gymnasium.Env[Observation, str]):
             self.interpreter.close()
 
     @property
+    def generator(self) -> ActionGenerator:
+        """The one that was given, or else the default DDQN's."""
+        self._generator = self._generator or ActionGenerator(self.story, ZorkSettings())
+        return self._generator
+
+    @property
+    def done(self) -> bool:
+        """Whether the episode has terminated or been truncated."""
+        return self.terminated or self.turn >= self.turns
+
+    @property
     def room(self) -> str:
         """Where the player is, by the status line or the heading of ``look``."""
-        return self.moment.reply.room
+        return self.snapshot.reply.room
 
     @property
     def score(self) -> int:
         """The game's own points."""
-        return self.moment.reply.score
+        return self.snapshot.reply.score
 
     def observation(self) -> Observation:
-        """What the agent may see now."""
-        _, reply, surroundings, inventory, _ = self.moment
+        """What the agent may see."""
+        _, reply, surroundings, inventory, _ = self.snapshot
         status = f"{self.room} | Score: {reply.score} | Moves: {reply.moves}"
-        return dict(zip(FIELDS, (surroundings, inventory, reply.text, status), strict=True))
+        command = self.last_action if is_allowed(self.last_action) else ""
+        texts = surroundings, inventory, reply.text, status, command
+        return dict(zip(FIELDS, texts, strict=True))
 
     def state(self) -> Tree:
         """The episode in progress, for a checkpoint."""
-        return {
-            "moment": self.moment,
-            "novelty": dataclasses.asdict(self.novelty),
-            "turn": self.turn,
-            "commands": self.commands,
-        }
+        progress = {"novelty": vars(self.novelty), "turn": self.turn, "commands": self.commands}
+        return {"snapshot": self.snapshot[:4]} | progress
 
     def restore(self, state: Tree) -> None:
-        """Go on from a ``state``."""
-        machine, reply, surroundings, inventory = state["moment"][:4]
-        self.moment = Moment(machine, Reply(*reply), surroundings, inventory)
+        machine, reply, surroundings, inventory = state["snapshot"]
+        self.snapshot = Snapshot(machine, Reply(*reply), surroundings, inventory)
         self.novelty = Novelty(**state["novelty"])
         self.turn, self.commands = state["turn"], state["commands"]
 
-    def _stand_still(self, text: str, ending: Ending) -> None:
-        reply = self.moment.reply._replace(text=text, ending=ending)
-        self.moment = self.moment._replace(reply=reply)
 
-    def _info(self, terms: dict[str, float], ending: Ending) -> dict[str, Any]:
-        return {"room": self.room, "score": self.score, "rewards": terms, "ending": ending}
+class ZorkVectorEnv(SyncVectorEnv):
+    """Environments that share one interpreter, and step with one message to it."""
+
+    def __init__(self, num_envs: int = 1, story: Any = None, **keywords: Any) -> None:
+        first = ZorkEnv(story, **keywords)
+        other = functools.partial(ZorkEnv, first.interpreter, **keywords)
+        super().__init__([lambda: first, *[other] * (num_envs - 1)])
+
+    def step(self, actions: Any) -> Any:
+        envs: list[Any] = self.envs
+        live = [index for index, env in enumerate(envs) if env.snapshot.state and not env.done]
+        ZorkEnv.prefetch([envs[index] for index in live], [actions[index] for index in live])
+        return super().step(actions)
+
+
+class SharedText(spaces.Text):
+    """For async vectors, which decode a plain ``Text`` only once, before any is written."""
+
+
+class _View(Sequence[str]):
+    def __init__(self, space: SharedText, rows: np.ndarray) -> None:
+        self.space, self.rows = space, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self)[index]
+        row, characters = self.rows[index], self.space.character_list
+        return "".join(characters[code] for code in row[row < len(characters)])
+
+    def __deepcopy__(self, _: object) -> tuple[str, ...]:
+        return tuple(self)  # The vector hands out deep copies.
+
+
+@read_from_shared_memory.register(SharedText)
+def _read(space: SharedText, shared_memory: Any, n: int = 1) -> Any:
+    return _View(space, np.frombuffer(shared_memory.get_obj(), np.int32).reshape(n, -1))

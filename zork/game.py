@@ -28,7 +28,7 @@ def checks() -> list[Check]:
 
 # A baseline is given a model only for its story, its rewards and the commands that it offers.
 EVALUATIONS = [
-    Evaluation(label, f"--model {{models}}/{model} --episodes 100 {flags}")
+    Evaluation(label, f"--model {model} --episodes 100 {flags}")
     for label, model, flags in [
         ("Practice story, DDQN", "practice-ddqn", ""),
         ("Practice story, explorer", "practice-explorer", ""),

@@ -1,83 +1,199 @@
-"""Ways of choosing a command. Baselines and models are played through the same interface."""
+"""The models and the baselines as policies, and loading them. All see only the observation."""
 
-from typing import NamedTuple, Protocol
+import os
+from pathlib import Path
+from typing import Any
 
+import gymnasium
 import numpy as np
 
-from zork.env import Observation
-from zork.explorer.experience import STOP
-from zork.language.commands import Phrasebook
+from shared.errors import UserError
+from shared.files import read_text
+from shared.frameworks import configure_tensorflow
+from shared.policy import Policy
+from shared.runs import Run
+from shared.settings import from_keywords
+from zork.env import ENV_ID, STOP, Observation
+from zork.game import GAME
+from zork.language.actions import ActionGenerator
+from zork.language.vectors import WordVectors
+from zork.settings import DdqnSettings, ExplorerSettings, PlayFlags, ZorkSettings, settings_of
+from zork.story.files import Story, find_story, story_of_run
+
+BASELINES = ("random", "weighted", "fixed")
+DEFAULT_AGENTS = {"practice": "ddqn", "zork1": "explorer"}
+"""Both agents are shipped for both of these stories."""
 
 
-class Decision(NamedTuple):
-    """A command, and the ratings that it was chosen by."""
+class ZorkPolicy(Policy):
+    """A policy for one story."""
 
-    command: str
-    ratings: dict[str, float]
-
-
-class Policy(Protocol):
-    """Plays one episode at a time, from observations alone."""
-
-    peeks: bool
+    ratings_title = "probability"
+    generator: ActionGenerator | None = None
+    peek = False
     """Whether it reads the surroundings and the inventory, which take a rolled-back look."""
-    measure: str
-    """What its ratings are."""
 
-    def begin(self, seed: int) -> None:
-        """Forget the last episode."""
+    def __init__(self, story: Story, settings: ZorkSettings) -> None:
+        self.story, self.settings = story, settings
+        self.reset()
 
-    def decide(self, observation: Observation) -> Decision:
-        """Suggest a command."""
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        own = {"story": self.story, "action_generator": self.generator, "peek": self.peek}
+        keywords = own | self.settings.env_keywords | keywords
+        env: Any = gymnasium.make(ENV_ID, **keywords)
+        if env.unwrapped.story.checksum != self.story.checksum:
+            raise UserError(f"this policy is for {self.story.title}; load it for the other story")
+        return env
 
-    def played(self, command: str) -> None:
-        """Learn which command was given, which a person may have chosen instead."""
-
-
-class RandomPolicy:
-    """Picks from the commands that an agent would be offered: evenly, or by Word2Vec."""
-
-    peeks = True
-    measure = "chance"
-
-    def __init__(self, phrasebook: Phrasebook, *, weighted: bool) -> None:
-        self.phrasebook, self.weighted = phrasebook, weighted
-        self.begin(0)
-
-    def begin(self, seed: int) -> None:
-        """Seed the choices."""
-        self.generator = np.random.default_rng(seed)
-
-    def decide(self, observation: Observation) -> Decision:
-        """Draw a command."""
-        menu = self.phrasebook.menu(observation["surroundings"], observation["inventory"])
-        count = len(menu.commands)
-        index = menu.sample(self.generator) if self.weighted else self.generator.integers(count)
-        chances = menu.weights.tolist() if self.weighted else [1 / count] * count
-        return Decision(menu.commands[index], dict(zip(menu.commands, chances, strict=True)))
-
-    def played(self, command: str) -> None:
-        """Nothing is remembered."""
+    def reset(self, seed: int | None = None) -> None:
+        self.rng, self.ratings = np.random.default_rng(seed), {}
 
 
-class FixedList:
+class DdqnPolicy(ZorkPolicy):
+    """Gives the candidate with the highest Q-value, once repeats are penalised."""
+
+    ratings_title, peek = "Q-value", True
+    settings: DdqnSettings
+
+    def __init__(self, story: Story, settings: DdqnSettings, run: Run) -> None:
+        from zork.agents.drrn import QFunction
+
+        self.generator = ActionGenerator(story, settings, WordVectors.of_run(run))
+        self.q = QFunction(self.generator, settings)
+        with run.reading():
+            self.q.load_model(run.load_model())
+        super().__init__(story, settings)
+
+    def reset(self, seed: int | None = None) -> None:
+        from zork.agents.ddqn import RepeatPenalty
+
+        super().reset(seed)
+        self.repeats = RepeatPenalty(self.settings.repeat_discount)
+        self.state: Any = None
+
+    def act(self, observation: Observation, action_mask: np.ndarray | None = None) -> str:
+        # The last command comes from the observation, since a person may have given another.
+        if self.state and observation["command"] in self.state.candidates.commands:
+            action = self.state.candidates.commands.index(observation["command"])
+            self.repeats.actions(self.state.texts).append(action)
+        self.state = texts, candidates = self.q.observe(observation)
+        q_values = self.repeats.apply(texts, self.q([self.state])[0])
+        self.ratings = dict(zip(candidates.commands, q_values.tolist(), strict=True))
+        explores = self.rng.random() < self.settings.play_epsilon
+        return candidates.commands[candidates.sample(self.rng) if explores else q_values.argmax()]
+
+
+class ClonedPolicy(ZorkPolicy):
+    """The explorer's: gives the likeliest action, which may be to stop. It never restores."""
+
+    def __init__(self, story: Story, settings: ExplorerSettings, run: Run) -> None:
+        from zork.agents.go_explore.cloning import Ensemble
+
+        with run.reading():
+            self.ensemble = Ensemble.from_tree(run.load_model()["policy"], settings.explorer)
+        super().__init__(story, settings)
+
+    def reset(self, seed: int | None = None) -> None:
+        from zork.agents.go_explore.cloning import Encoder
+
+        super().reset(seed)
+        self.encode = Encoder(self.ensemble)
+
+    def act(self, observation: Observation, action_mask: np.ndarray | None = None) -> str:
+        (probabilities,) = np.asarray(self.ensemble.probabilities(self.encode(observation)[None]))
+        self.ratings = dict(zip(self.ensemble.actions, probabilities.tolist(), strict=True))
+        return self.ensemble.actions[probabilities.argmax()]
+
+
+class RandomPolicy(ZorkPolicy):
+    """Picks from the candidates that the DDQN would have: evenly, or by their Word2Vec weights."""
+
+    generator: ActionGenerator
+    peek = True
+
+    def __init__(self, generator: ActionGenerator, *, weighted: bool) -> None:
+        super().__init__(generator.story, generator.settings)
+        self.generator, self.weighted = generator, weighted
+
+    def act(self, observation: Observation, action_mask: np.ndarray | None = None) -> str:
+        candidates = self.generator(observation)
+        count = len(candidates.commands)
+        action = candidates.sample(self.rng) if self.weighted else self.rng.integers(count)
+        probabilities = candidates.weights.tolist() if self.weighted else [1 / count] * count
+        self.ratings = dict(zip(candidates.commands, probabilities, strict=True))
+        return candidates.commands[action]
+
+
+class FixedPolicy(ZorkPolicy):
     """Scripted: types the same commands whatever the story answers, and then stops."""
 
-    peeks = False
-    measure = "chance"
+    def __init__(self, story: Story, settings: ZorkSettings, given: Path | None) -> None:
+        path = given or Path(__file__).with_name(f"{story.name}-fixed.txt")
+        if not given and not path.exists():
+            raise UserError(f"no list is shipped for {story.title}; give one as --commands")
+        lines = read_text(path, "list of commands").splitlines()
+        self.commands = [" ".join(line.split()) for line in lines if line.strip()]
+        if not self.commands:
+            raise UserError(f"{path} holds no command; write one to a line")
+        super().__init__(story, settings)
 
-    def __init__(self, commands: list[str]) -> None:
-        self.commands, self.given = commands, 0
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self.remaining = iter(self.commands)
 
-    def begin(self, seed: int) -> None:
-        """Go back to the top of the list."""
-        self.given = 0
+    def act(self, observation: Observation, action_mask: np.ndarray | None = None) -> str:
+        self.ratings = {(command := next(self.remaining, STOP)): 1.0}
+        return command
 
-    def decide(self, observation: Observation) -> Decision:
-        """The next command."""
-        command = self.commands[self.given] if self.given < len(self.commands) else STOP
-        return Decision(command, {command: 1.0})
 
-    def played(self, command: str) -> None:
-        """Move down the list."""
-        self.given += 1
+def load(
+    name: str | os.PathLike[str], *, story: Any = None, model: Any = None, commands: Any = None
+) -> ZorkPolicy:
+    """A baseline takes its story and its candidates from ``model``, if one is given."""
+    GAME.require()
+    choice = {"policy": name, "model": model} if name in BASELINES else {"model": name}
+    flags = from_keywords(PlayFlags(), choice | {"story": story, "commands": commands})
+    return make_policy(flags, *choose_story(flags))
+
+
+def choose_story(flags: PlayFlags) -> tuple[Story, Run | None]:
+    """The story and the run that the flags name, or else the defaults."""
+    if flags.commands and flags.policy != "fixed":
+        raise UserError("--commands is the list for --policy fixed; add that")
+    if flags.model:
+        if flags.agent:
+            raise UserError("--agent chooses among the shipped models; drop it or --model")
+        run = Run.find(flags.model, "zork")
+        return story_of_run(run, flags.story), run
+    story = find_story(flags.story)
+    if flags.policy in ("model", "human") and story.name in DEFAULT_AGENTS:
+        # A person strays from the explorer's route, and only the DDQN has advice for anywhere.
+        agent = flags.agent or ("ddqn" if flags.policy == "human" else DEFAULT_AGENTS[story.name])
+        return story, Run.open(Path(__file__).with_name("models") / f"{story.name}-{agent}")
+    if flags.agent:
+        raise UserError("--agent chooses among the shipped models, and none plays here; drop it")
+    if flags.policy == "model":
+        raise UserError(
+            f"no model is shipped for {story.title}; train one with "
+            f"python zork/train.py --story {story.reference}, and give its folder as --model"
+        )
+    return story, None
+
+
+def make_policy(flags: PlayFlags, story: Story, run: Run | None) -> ZorkPolicy:
+    """The built-in policy that the flags name. For a person, it is the one that advises."""
+    settings: Any = settings_of(run) if run else ZorkSettings()
+    policy: ZorkPolicy
+    if flags.policy == "fixed":
+        policy = FixedPolicy(story, settings, flags.commands)
+    elif run is None or flags.policy in BASELINES:
+        generator = ActionGenerator(story, settings, WordVectors.of_run(run) if run else None)
+        policy = RandomPolicy(generator, weighted=flags.policy != "random")
+    else:
+        from zork.agents.framework import tf
+
+        configure_tensorflow(tf, "cpu", threads=1)
+        model = ClonedPolicy if settings.agent == "explorer" else DdqnPolicy
+        policy = model(story, settings, run)
+    policy.name, policy.run = flags.policy, run if flags.policy == "model" else None
+    return policy

@@ -1,13 +1,28 @@
 """Every setting of ``train.py`` and ``play.py``, and the two presets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from shared.settings import Count, NonNegative, PlaySettings, Positive, Share, TrainSettings, Whole
+from shared.errors import UserError
+from shared.runs import Run
+from shared.settings import (
+    Count,
+    NonNegative,
+    PlaySettings,
+    Positive,
+    Share,
+    TrainSettings,
+    Whole,
+    chosen,
+    stored_settings,
+)
+from shared.values import flatten, to_table
 
+Agent = Literal["ddqn", "explorer"]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 Turns = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
@@ -49,7 +64,7 @@ class WordSettings:
 
 @dataclass
 class NetworkSettings:
-    """The Q-network."""
+    """The DRRN."""
 
     inputs: Literal["separate", "joined"] = "separate"
     """separate: surroundings, inventory and status each by sentences. joined: one long text."""
@@ -70,71 +85,27 @@ class NetworkSettings:
 
 
 @dataclass
-class DdqnSettings:
-    """Double Q-learning."""
-
-    games: Size = 32
-    """Games that are played side by side."""
-    gamma: Share = 0.9
-    """The discount."""
-    idle_discount: Share = 0.0
-    """A further discount after a command that changed nothing. 1 is plain Q-learning."""
-    repeat_discount: Share = 0.5
-    """Shrinks a command's rating each time an episode gives it in the same state. 1 is off."""
-    learning_rate: Positive = 0.002
-    """Adam's step size."""
-    batch: Size = 64
-    """Turns in one update."""
-    descents: Size = 1
-    """Gradient steps on that batch."""
-    learn_every: Count = 32
-    """Turns played for each update."""
-    target_every: Count = 50
-    """Updates between copies to the target network."""
-    replay: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 40_000
-    """Turns that the replay memory holds. The prioritised queue holds a quarter as many."""
-    prioritised: Share = 0.4
-    """The share of each batch that comes from the prioritised queue."""
-    lead_up: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 8
-    """Prioritise changes of score, with this many useful turns before. 0: any positive reward."""
-    epsilon_decay: Share = 0.9999
-    """The chance of a random command starts at 1, and is multiplied by this each turn."""
-    epsilon_floor: Share = 0.05
-    """Where that chance stops in the first game."""
-    epsilon_floor_last: Share = 0.7
-    """Where it stops in the last game. The games between are spread evenly."""
-    count_tries: bool = True
-    """Random commands favour what has seldom been tried in a room, and what has had an effect."""
-    play_epsilon: Share = 0.0
-    """The chance of a random command in play.py."""
-    validate_every: Whole = 32_000
-    """Turns between the games that choose the best model. 0 keeps the latest."""
-    logged_games: Whole = 1
-    """How many of the side-by-side games are written to turns.csv."""
-
-
-@dataclass
-class ExplorerSettings:
-    """The explorer. Each round explores, hardens its best plan, and teaches that to a policy."""
+class SearchSettings:
+    """Each round of Go-Explore explores, robustifies its best plan, and clones that."""
 
     first_round: Annotated[int, msgspec.Meta(ge=1000, le=10**12)] = 150_000
     """Commands in the first round. Each round is twice as long as the last."""
     longest_round: Annotated[int, msgspec.Meta(ge=1000, le=10**12)] = 4_000_000
     """Where that doubling stops."""
     hardening: Share = 0.4
-    """The share of a round that goes on hardening."""
+    """The share of a round that goes on robustifying."""
     prune: bool = True
     """Try first the commands that a learned model expects to have an effect."""
     merge: bool = True
     """Count a command as tried in a room, however the room and inventory were worded then."""
     seeds: Size = 32
-    """How many plays a plan is judged by when hardening."""
+    """How many rollouts a plan is judged by when robustifying."""
     longest: Turns = 400
-    """A hardened plan's points must come within this many commands."""
+    """A robust plan's points must come within this many commands."""
     episodes: Size = 240
     """Demonstrations in the longest round. Shorter rounds have fewer."""
     mistakes: Share = 0.04
-    """The chance of a deliberate mistake before each step of a demonstration."""
+    """The probability of a deliberate mistake before each step of a demonstration."""
     ensemble: Annotated[int, msgspec.Meta(ge=1, le=16)] = 1
     """How many networks vote."""
     hidden: Size = 128
@@ -142,55 +113,106 @@ class ExplorerSettings:
     epochs: Size = 6
     """Passes over the demonstrations."""
     validation: Size = 48
-    """Games by which a policy is compared with the best so far."""
+    """Episodes by which a policy is compared with the best so far."""
 
 
 @dataclass
 class ZorkSettings(TrainSettings):
-    """Train an agent on a Z-machine story."""
+    """What both agents take."""
 
-    agent: Literal["ddqn", "explorer"] = "ddqn"
-    """ddqn learns by playing. explorer searches with save and restore, then teaches a policy."""
-    experience: tuple[Path, ...] = ()
-    """Teach the explorer's policy from these experience.jsonl files, and search no further."""
+    agent: Agent = "ddqn"
+    """ddqn is Double DQN, and explorer is Go-Explore. Each has its own --help."""
     story: str | None = None
     """A story file, practice, or zork1, zork2 or zork3, which are downloaded once."""
-    turns: Turns = 120
-    """The longest training game."""
     end_at_death: bool = True
-    """End a game at the first death, even if the story would revive the player."""
-    rewards: Literal["shaped", "game"] = "shaped"
+    """End an episode at the first death, even if the story would revive the player."""
+    reward_scheme: Literal["shaped", "game"] = "shaped"
     """shaped uses the reward terms; game uses the game's score alone."""
     nouns: Literal["matcher", "tagger"] = "matcher"
     """Find nouns with the story's dictionary, or with spaCy's en_core_web_sm."""
     corpus: Path | None = None
     """A folder of walkthroughs for Word2Vec, in place of those that come with Jericho."""
-    reward: RewardSettings = field(
+    rewards: RewardSettings = field(
         default_factory=lambda: RewardSettings(
             turn=-0.02, new_area=0.2, moving_around=0, new_inventory=0, old_inventory=0, score=1
         )
     )
     words: WordSettings = field(default_factory=WordSettings)
-    network: NetworkSettings = field(default_factory=NetworkSettings)
-    ddqn: DdqnSettings = field(default_factory=DdqnSettings)
-    explorer: ExplorerSettings = field(default_factory=ExplorerSettings)
 
     @property
-    def reward_weights(self) -> RewardSettings:
-        """The terms that are in force."""
-        return GAME_REWARDS if self.rewards == "game" else self.reward
+    def env_keywords(self) -> dict[str, Any]:
+        """The environment's keywords that these settings decide."""
+        rewards = GAME_REWARDS if self.reward_scheme == "game" else self.rewards
+        return {"rewards": rewards, "end_at_death": self.end_at_death}
 
 
 @dataclass
-class ZorkPlaySettings(PlaySettings):
+class DdqnSettings(ZorkSettings):
+    """Double DQN. A step is one command in one environment."""
+
+    turns: Turns = 120
+    """The longest training episode."""
+    num_envs: Size = 32
+    """Episodes that are played side by side."""
+    gamma: Share = 0.9
+    """The discount factor."""
+    idle_discount: Share = 0.0
+    """A further discount after a command that changed nothing. 1 is plain Q-learning."""
+    repeat_discount: Share = 0.5
+    """Shrinks a command's Q-value each time an episode gives it in the same state. 1 is off."""
+    learning_rate: Positive = 0.002
+    """Adam's step size."""
+    batch_size: Size = 64
+    """Transitions in one batch."""
+    train_frequency: Count = 32
+    """Steps between batches."""
+    gradient_steps: Size = 1
+    """Gradient steps on each batch."""
+    target_update_interval: Count = 50
+    """Gradient steps between copies to the target network."""
+    buffer_size: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 40_000
+    """Transitions in the replay buffer. The prioritised queue holds a quarter as many."""
+    prioritised_share: Share = 0.4
+    """The share of each batch that comes from the prioritised queue."""
+    lead_up: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 8
+    """Prioritise changes of score, with this many useful steps before. 0: any positive reward."""
+    epsilon_decay: Share = 0.9999
+    """Epsilon, the probability of a random command, is this to the power of the steps so far."""
+    epsilon_end: Share = 0.05
+    """Where epsilon stops in the first environment."""
+    epsilon_end_last: Share = 0.7
+    """Where it stops in the last. The environments between are spread evenly."""
+    count_bonus: bool = True
+    """Random commands favour what has seldom been tried in a room, and what has had an effect."""
+    play_epsilon: Share = 0.0
+    """Epsilon in play.py."""
+    evaluate_every: Whole = 32_000
+    """Steps between the episodes that choose the best model. 0 keeps the latest."""
+    logged_envs: Whole = 1
+    """How many of the environments are written to turns.csv."""
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+
+
+@dataclass
+class ExplorerSettings(ZorkSettings):
+    """Go-Explore. A step is one command of the search."""
+
+    agent: Agent = "explorer"
+    experience: tuple[Path, ...] = ()
+    """Clone the demonstrations in these experience.jsonl files, and search no further."""
+    explorer: SearchSettings = field(default_factory=SearchSettings)
+
+
+@dataclass
+class PlayFlags(PlaySettings):
     """Watch an agent play a Z-machine story, or play with its advice."""
 
     story: str | None = None
     """A story file, practice, or zork1, zork2 or zork3. By default, the model's."""
-    agent: Literal["ddqn", "explorer"] | None = None
+    agent: Agent | None = None
     """Whose shipped model plays. By default, the explorer's on Zork I."""
-    policy: Literal["model", "random", "weighted", "fixed", "human"] = "model"
-    """random picks evenly from the commands on offer, weighted by Word2Vec; fixed types a list."""
+    policy: str = "model"
+    """model, random, weighted (by Word2Vec), fixed (a list), human, or your own module:name."""
     commands: Path | None = None
     """For --policy fixed: a text file with a command to a line. Zork I has a shipped one."""
     backend: Literal["jericho"] = "jericho"
@@ -199,42 +221,62 @@ class ZorkPlaySettings(PlaySettings):
     """The longest episode."""
 
 
+def settings_for(keywords: Mapping[str, Any]) -> ZorkSettings:
+    """The defaults of the agent that the keywords choose."""
+    agent = chosen("zork", "agent", keywords, ("ddqn", "explorer"))
+    return ExplorerSettings() if agent == "explorer" else DdqnSettings()
+
+
+def settings_of(run: Run) -> ZorkSettings:
+    """Those that a run was trained with."""
+    return stored_settings(run, settings_for({"agent": run.config["settings"].get("agent")}))
+
+
 def preset(choices: ZorkSettings) -> ZorkSettings:
     """The recipe that ``--preset`` names."""
     if choices.preset == "default":
-        return ZorkSettings(minutes=30 if choices.agent == "explorer" else 10)
-    return ZorkSettings(
+        return type(choices)(minutes=30 if choices.agent == "explorer" else 10)
+    if choices.agent == "explorer":
+        raise UserError("--preset classic is Deep-Zork's DDQN; drop it or --agent explorer")
+    network = NetworkSettings(
+        "joined", vocabulary=1200, tokens=50, embedding=16, hidden=0, dense=8, activation="tanh"
+    )
+    return DdqnSettings(
         steps=210 * 256,
         turns=256,
         end_at_death=False,
-        reward=RewardSettings(),
-        network=NetworkSettings(
-            inputs="joined",
-            vocabulary=1200,
-            tokens=50,
-            embedding=16,
-            lstm=32,
-            hidden=0,
-            dense=8,
-            activation="tanh",
-        ),
-        ddqn=DdqnSettings(
-            games=1,
-            gamma=0.75,
-            idle_discount=1,
-            repeat_discount=1,
-            learning_rate=0.005,
-            batch=64,
-            descents=6,
-            learn_every=64,
-            target_every=20,
-            prioritised=0.25,
-            lead_up=0,
-            epsilon_decay=0.9995,
-            epsilon_floor=0.1,
-            epsilon_floor_last=0.1,
-            count_tries=False,
-            play_epsilon=0.1,
-            validate_every=0,
-        ),
+        rewards=RewardSettings(),
+        network=network,
+        num_envs=1,
+        gamma=0.75,
+        idle_discount=1,
+        repeat_discount=1,
+        learning_rate=0.005,
+        train_frequency=64,
+        gradient_steps=6,
+        target_update_interval=120,
+        prioritised_share=0.25,
+        lead_up=0,
+        epsilon_decay=0.9995,
+        epsilon_end=0.1,
+        epsilon_end_last=0.1,
+        count_bonus=False,
+        play_epsilon=0.1,
+        evaluate_every=0,
     )
+
+
+def refuse_unused(settings: ZorkSettings) -> None:
+    """Refuse a setting that differs from the preset, if another one keeps it from being read."""
+    given, usual = flatten(to_table(settings)), flatten(to_table(preset(settings)))
+    search = ("first_round", "longest_round", "hardening", "prune", "merge", "seeds", "episodes")
+    search_only = (*(f"explorer.{name}" for name in (*search, "mistakes")), "steps", "minutes")
+    for cause, applies, prefixes in (
+        ("--prioritised-share 0", given.get("prioritised_share") == 0, ("lead_up",)),
+        ("--num-envs 1", given.get("num_envs") == 1, ("epsilon_end_last",)),
+        ("--experience", given.get("experience"), search_only),
+        ("--reward-scheme game", settings.reward_scheme == "game", ("rewards.",)),
+    ):
+        for name, value in given.items():
+            if applies and name.startswith(prefixes) and value not in (usual[name], None):
+                raise UserError(f"{name} has no effect with {cause}; leave it out")

@@ -1,18 +1,20 @@
 """Further commands for Zork: look at a story's language, gather walkthroughs, plot a run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output
+from shared.flags import run_subcommand
 from shared.runs import Run
-from shared.settings import Count, NonNegative, run_subcommand, stored_settings
+from shared.settings import Count, NonNegative
+from zork.env import ZorkEnv
 from zork.game import GAME
-from zork.settings import ZorkSettings
+from zork.language.actions import ActionGenerator
+from zork.language.gather import gather_walkthroughs
+from zork.language.vectors import WordVectors, read_commands
+from zork.report.plots import PLOTS, draw_plots, draw_word_map
+from zork.settings import DdqnSettings, ZorkSettings, settings_of
 from zork.story.files import find_story, story_of_run
-
-if TYPE_CHECKING:
-    from zork.language.commands import Phrasebook
 
 FORMS = ("Basic commands", "verb OBJ", "verb OBJ prep DCT")
 
@@ -24,7 +26,7 @@ def templates(story: str | None = None, corpus: Path | None = None) -> None:
         story: A story file, practice, zork1, zork2 or zork3.
         corpus: A folder of walkthroughs, in place of Jericho's.
     """
-    found = _phrasebook(story, corpus).templates
+    found = _generator(story, corpus).templates
     for gaps, form in enumerate(FORMS):
         group = [template for template in found if len(template.held) == gaps]
         say(f"{form} ({len(group)})")
@@ -43,9 +45,7 @@ def similarity(
         story: The story whose own walkthrough is left out.
         corpus: A folder of walkthroughs, in place of Jericho's.
     """
-    from zork.language.corpus import read_commands
-
-    vectors = _phrasebook(story, corpus).vectors
+    vectors = _generator(story, corpus).vectors
     phrases = []
     for phrase in (first, second):
         words = [word for command in read_commands(phrase) for word in command]
@@ -67,9 +67,7 @@ def word_map(
         corpus: A folder of walkthroughs, in place of Jericho's.
     """
     check_output(out, ".png", ".svg", ".pdf")
-    from zork.report.word_map import draw_word_map
-
-    draw_word_map(_phrasebook(story, corpus).vectors, words, out)
+    draw_word_map(_generator(story, corpus).vectors, words, out)
     say(f"Wrote {out}")
 
 
@@ -82,8 +80,6 @@ def gather(index: str, folder: Path, most: Count = 500, pause: NonNegative = 0.5
         most: How many of the listed files to fetch.
         pause: Seconds between requests.
     """
-    from zork.language.gather import gather_walkthroughs
-
     say(f"Saved {gather_walkthroughs(index, folder, most, pause)} new walkthroughs in {folder}")
 
 
@@ -94,26 +90,18 @@ def plots(run: Path) -> None:
         run: The run folder.
     """
     GAME.require()
-    from zork.language.commands import Phrasebook
-    from zork.language.vectors import WordVectors
-    from zork.report.plots import PLOTS, draw_plots
-    from zork.story.interpreter import Interpreter
-
     folder = Run.open(run, "zork")
-    story, settings = story_of_run(folder, None), stored_settings(folder, ZorkSettings())
-    with folder.reading():
-        vectors = WordVectors.from_tree(folder.load_model()["words"])
-    with Interpreter(story) as interpreter:
-        if not draw_plots(folder, settings, interpreter, Phrasebook(story, settings, vectors)):
+    story, settings = story_of_run(folder, None), settings_of(folder)
+    generator = ActionGenerator(story, settings, WordVectors.of_run(folder))
+    with ZorkEnv(story, action_generator=generator, **settings.env_keywords) as env:
+        if not isinstance(settings, DdqnSettings) or not draw_plots(folder, env, settings.turns):
             raise UserError(f"{run} has no logged turns; give the folder of a DDQN's training")
     say(f"Wrote {run / PLOTS}")
 
 
-def _phrasebook(story: str | None, corpus: Path | None) -> "Phrasebook":
+def _generator(story: str | None, corpus: Path | None) -> ActionGenerator:
     GAME.require()
-    from zork.language.commands import Phrasebook
-
-    return Phrasebook(find_story(story), ZorkSettings(corpus=corpus))
+    return ActionGenerator(find_story(story), ZorkSettings(corpus=corpus))
 
 
 @program

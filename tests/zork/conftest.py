@@ -1,10 +1,12 @@
-"""Stories, an interpreter and a phrasebook that the Zork tests share."""
+"""Stories, an interpreter and an action generator that the Zork tests share."""
 
 import functools
 import http.server
+import json
 import subprocess
 import threading
 import warnings
+from contextlib import closing
 
 import pytest
 
@@ -36,16 +38,45 @@ def practice():
 def interpreter(practice):
     from zork.story.interpreter import Interpreter
 
-    with Interpreter(practice) as shared:
+    with closing(Interpreter(practice)) as shared:
         yield shared
 
 
-@pytest.fixture(scope="session")
-def phrasebook(practice):
-    from zork.language.commands import Phrasebook
+@pytest.fixture(scope="package", autouse=True)
+def word2vec_once():
+    """Word2Vec's result never varies, so each corpus is learned once."""
+    from zork.language.vectors import WordVectors
+
+    learned, learn = {}, WordVectors.learn
+
+    def remembered(commands, settings):
+        key = repr((commands, settings.size, settings.epochs))
+        learned[key] = learned.get(key) or learn(commands, settings)
+        return learned[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(WordVectors, "learn", remembered)
+        yield
+
+
+@pytest.fixture
+def played(tmp_path):
+    """``played(*flags)`` runs play.py and gives its result file."""
+    from zork import play
+
+    def run(*flags):
+        assert play.main([*map(str, flags), "--json", str(tmp_path / "result.json")]) == 0
+        return json.loads((tmp_path / "result.json").read_text())
+
+    return run
+
+
+@pytest.fixture(scope="package")
+def generator(practice):
+    from zork.language.actions import ActionGenerator
     from zork.settings import ZorkSettings
 
-    return Phrasebook(practice, ZorkSettings())
+    return ActionGenerator(practice, ZorkSettings())
 
 
 @pytest.fixture

@@ -3,14 +3,16 @@
 import copy
 import pickle
 import random
+from contextlib import closing
 
 import gymnasium
+import numpy as np
 import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from shared.errors import UserError
-from zork.env import REFUSAL, ZorkEnv
+from zork.env import REFUSAL, STOP, ZorkEnv, ZorkVectorEnv
 from zork.report.levels import levels_reached, read_levels
 from zork.settings import GAME_REWARDS
 from zork.story.files import PRACTICE, find_story
@@ -62,12 +64,13 @@ def test_the_registered_environment_conforms():
         check_env(env.unwrapped)
 
 
-def test_the_observation_is_four_clean_texts(interpreter):
+def test_the_observation_is_five_clean_texts(interpreter):
     assert run(ZorkEnv(interpreter), ["n", "e", "take lantern"])[-1][0] == {
         "surroundings": "Boathouse\nRotten nets hang from the rafters. The only way out is west.",
         "inventory": "You're carrying:\n  a storm lantern",
         "response": "Taken.",
         "status": "Boathouse | Score: 5 | Moves: 3",
+        "command": "take lantern",
     }
 
 
@@ -89,12 +92,29 @@ def test_each_of_the_six_rewards(interpreter):
 
 def test_winning_dying_and_running_out_of_turns(interpreter, winning_commands):
     def end(commands, **options):
-        *_, ended, cut, info = run(ZorkEnv(interpreter, **options), commands)[-1]
-        return ended, cut, info["ending"], info["score"]
+        *_, terminated, truncated, info = run(ZorkEnv(interpreter, **options), commands)[-1]
+        return terminated, truncated, info["ending"], info["score"]
 
     assert end(winning_commands) == (True, False, "won", 90)
     assert end(["n", "w", "w"]) == (True, False, "over", 0)
     assert end(["n", "s"], turns=2) == (False, True, "", 0)
+
+
+def test_a_stop_ends_the_episode_with_its_points_and_costs_nothing(interpreter):
+    env = ZorkEnv(interpreter)
+    _, reward, terminated, _, info = run(env, ["n", "e", "take lantern", STOP])[-1]
+    assert (reward, terminated, info["ending"], info["is_success"]) == (0, True, "stopped", False)
+    assert (env.score, env.turn, len(env.commands)) == (5, 3, 3) and STOP in env.action_space
+
+
+def test_candidates_follow_the_things_in_sight(interpreter):
+    env = ZorkEnv(interpreter)
+    run(env, ["n"])
+    assert "north" in env.candidates() and "take lantern" not in env.candidates()
+    env.step("e")
+    assert "take lantern" in env.candidates()
+    with pytest.raises(UserError, match="peek=True"):
+        ZorkEnv(interpreter, peek=False).candidates()
 
 
 def test_the_pearl_cannot_be_found_in_the_dark(interpreter, winning_commands):
@@ -108,7 +128,8 @@ def test_the_pearl_cannot_be_found_in_the_dark(interpreter, winning_commands):
 )
 def test_meta_commands_never_reach_the_story(interpreter, command):
     env = ZorkEnv(interpreter)
-    assert run(env, [command])[0][0]["response"] == REFUSAL
+    observation = run(env, [command])[0][0]
+    assert (observation["response"], observation["command"]) == (REFUSAL, "")
     assert env.commands == []
 
 
@@ -120,12 +141,16 @@ def test_ordinary_words_that_resemble_them_do():
 @pytest.mark.parametrize(("command", "version"), [("spin", 5), ("crash", 8)])
 def test_a_hang_or_crash_ends_only_that_episode(compile_story, command, version):
     before = workers()
-    with Interpreter(find_story(str(compile_story(FAULTY, version)))) as interpreter:
+    with closing(Interpreter(find_story(str(compile_story(FAULTY, version))))) as interpreter:
         other, env = ZorkEnv(interpreter), ZorkEnv(interpreter)
         run(other, ["wait", "wait"])
-        _, _, ended, _, info = run(env, ["wait", command])[-1]
-        assert (ended, info["ending"], info["score"], env.commands) == (True, "halted", 7, ["wait"])
-        assert other.step("wait")[0]["status"] == "Cell | Score: 7 | Moves: 3"
+        run(env, ["wait"])
+        if command == "crash":  # In one message, and so only a second try can tell whose it was.
+            halted, fine = ZorkEnv.step_together([env, other], [command, "wait"])
+        else:
+            halted, fine = env.step(command), other.step("wait")
+        assert (halted[2], halted[4]["ending"], halted[4]["score"]) == (True, "halted", 7)
+        assert env.commands == ["wait"] and fine[0]["status"] == "Cell | Score: 7 | Moves: 3"
     assert workers() == before
 
 
@@ -168,6 +193,22 @@ def test_an_async_vector_sees_what_one_game_does(interpreter):
         assert {name: texts[slot] for name, texts in seen.items()} == alone
 
 
+def test_the_fast_vector_agrees_with_single_environments(interpreter, monkeypatch):
+    def rollout(mode):
+        envs = gymnasium.make_vec("GameAgents/Zork-v0", 3, mode, story=interpreter, turns=4)
+        rng, steps = random.Random(0), [envs.reset(seed=5)]
+        for _ in range(20):
+            steps.append(envs.step(rng.choices(["n", "w", "e", "take all", "save", STOP], k=3)))
+        return envs, steps
+
+    singly, send, messages = rollout("sync")[1], interpreter.send, []
+    monkeypatch.setattr(interpreter, "send", lambda *a, **k: messages.append(a) or send(*a, **k))
+    envs, together = rollout(None)
+    np.testing.assert_equal(together, singly)
+    assert isinstance(envs, ZorkVectorEnv) and len(messages) <= 20
+    assert any(step[2].any() for step in singly[1:]) and any(step[3].any() for step in singly[1:])
+
+
 def test_gymnasiums_keywords(interpreter, capsys):
     env = ZorkEnv(interpreter, rewards={"turn": -3}, render_mode="ansi", turns=1)
     _, reward, _, _, info = run(env, ["n"])[0]
@@ -178,6 +219,8 @@ def test_gymnasiums_keywords(interpreter, capsys):
         ZorkEnv(interpreter, rewards={"trun": 1})
     with pytest.raises(ValueError, match="unknown option"):
         env.reset(options={"room": 1})
+    with pytest.raises(UserError, match="is not text"):
+        env.step(3)
 
 
 @pytest.mark.needs("inform6")
@@ -196,7 +239,9 @@ def test_a_room_changes_only_when_the_player_moves(compile_story, bare_jericho, 
     assert [info["room"] for info in infos] == ["Hall"] * 3 + ["Yard"] * 2
     assert {info["score"] for info in infos} == {7}
     assert env.commands[:2] == ["", "no"]
-    assert env.moment.state.startswith(bare_jericho(story, 1, env.commands)[0].get_state()[0].data)
+    assert env.snapshot.state.startswith(
+        bare_jericho(story, 1, env.commands)[0].get_state()[0].data
+    )
 
 
 @pytest.mark.needs("inform6")
@@ -223,17 +268,17 @@ def test_a_story_that_never_takes_a_command_says_why(compile_story, body, cause)
 )
 def test_peeking_and_sharing_leave_the_game_as_bare_jericho_plays_it(story, bare_jericho):
     words = ["n", "s", "e", "u", "d", "take all", "drop all", "open", "yes", "jump", "again"]
-    with Interpreter(find_story(story)) as interpreter:
+    with closing(Interpreter(find_story(story))) as interpreter:
         games = {seed: ZorkEnv(interpreter, end_at_death=False) for seed in (7, 1_000_000)}
         for seed, env in games.items():
             env.reset(seed=seed)
-        dice = random.Random(0)
+        rng = random.Random(0)
         for _ in range(150):
             for env in games.values():
-                env.step(dice.choice(words))
+                env.step(rng.choice(words))
     for seed, env in games.items():
         bare, text = bare_jericho(interpreter.story.path, seed, env.commands)
-        assert env.moment.state.startswith(bare.get_state()[0].tobytes())
+        assert env.snapshot.state.startswith(bare.get_state()[0].tobytes())
         assert env.observation()["response"] in text
 
 
@@ -261,10 +306,11 @@ def test_zork_can_be_won_and_its_levels_are_told_apart():
     with ZorkEnv("zork1") as env:
         reached = []
         for length in (0, 1, 7, 9, 26, 200, len(solution)):
-            endings = {step[4]["ending"] for step in run(env, solution[:length], seed=12)}
-            reached.append(sum(levels_reached(levels, env, endings)))
+            run(env, solution[:length], seed=12)
+            reached.append(sum(levels_reached(levels, env, 12)))
     assert (env.score, reached) == (350, [0, 1, 2, 3, 4, 5, 6])
-    assert not levels_reached(levels, env, {"died"})[4]
+    env.endings = {"died"}
+    assert not levels_reached(levels, env, 12)[4]
 
 
 @pytest.mark.needs("inform6")

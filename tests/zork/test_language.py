@@ -1,24 +1,25 @@
-"""Templates, nouns, word vectors, menus, and the commands that show them."""
+"""Templates, nouns, word vectors, candidates, and the commands that show them."""
 
 import numpy as np
 import pytest
 
 from shared.errors import UserError
 from zork import tools
-from zork.language.commands import Menu, Phrasebook
-from zork.language.corpus import load_corpus, read_commands
+from zork.language.actions import ActionGenerator, Candidates
 from zork.language.nouns import NounFinder, name_things
-from zork.language.tokens import Tokenizer, stack_rows
-from zork.language.vectors import WordVectors
+from zork.language.vectors import WordVectors, load_corpus, read_commands
 from zork.settings import WordSettings, ZorkSettings
 from zork.story.files import find_story
 from zork.story.interpreter import is_allowed
 
-PORCH = "Porch\nThe oak door is locked.", "You're carrying:\n  an iron key\n  a storm lantern"
+PORCH = {
+    "surroundings": "Porch\nThe oak door is locked.",
+    "inventory": "You're carrying:\n  an iron key\n  a storm lantern",
+}
 
 
-def test_templates_come_in_three_forms_without_meta_commands(phrasebook):
-    texts = [template.text for template in phrasebook.templates]
+def test_templates_come_in_three_forms_without_meta_commands(generator):
+    texts = [template.text for template in generator.templates]
     assert {"north", "wait", "open OBJ", "turn on OBJ", "unlock OBJ with DCT"} <= set(texts)
     assert not {"save", "restart", "score", "verbose", "quit", "die"} & set(texts)
     assert "take OBJ" in texts and "carry OBJ" not in texts
@@ -26,16 +27,16 @@ def test_templates_come_in_three_forms_without_meta_commands(phrasebook):
 
 @pytest.mark.real_game("zork1.z3", "zork2.z3", "zork3.z3")
 @pytest.mark.parametrize("name", ["zork1", "zork2", "zork3"])
-def test_infocoms_templates(name, phrasebook):
-    templates = Phrasebook(find_story(name), ZorkSettings(), phrasebook.vectors).templates
+def test_infocoms_templates(name, generator):
+    templates = ActionGenerator(find_story(name), ZorkSettings(), generator.vectors).templates
     texts = {template.text for template in templates}
     assert {"open OBJ", "put OBJ in DCT", "pray"} <= texts
     assert all(map(is_allowed, texts)) and not {"verbose", "score", "super"} & texts
 
 
-def test_the_matcher_finds_dictionary_nouns_with_their_adjectives(phrasebook):
+def test_the_matcher_finds_dictionary_nouns_with_their_adjectives(generator):
     text = "An iron key, a zebra and a lamp are north of it."
-    assert phrasebook.nouns.mentions(text) == [("iron", "key"), ("", "lamp")]
+    assert generator.nouns.mentions(text) == [("iron", "key"), ("", "lamp")]
 
 
 def test_adjectives_are_kept_only_to_tell_things_apart():
@@ -43,7 +44,7 @@ def test_adjectives_are_kept_only_to_tell_things_apart():
     assert name_things(seen, carried) == [("door", "iron key"), ("brass key",)]
 
 
-def test_the_tagger_loads_from_the_data_folder(phrasebook, tmp_path, monkeypatch):
+def test_the_tagger_loads_from_the_data_folder(generator, tmp_path, monkeypatch):
     import spacy
 
     # A stand-in for en_core_web_sm: rules give the tags that its noun chunks are read from.
@@ -53,28 +54,28 @@ def test_the_tagger_loads_from_the_data_folder(phrasebook, tmp_path, monkeypatch
     rules.add([[{"LOWER": "zebra"}]], {"POS": "NOUN", "DEP": "nsubj"})
     language.to_disk(tmp_path / "en_core_web_sm")
     monkeypatch.setenv("GAME_AGENTS_HOME", str(tmp_path))
-    assert NounFinder(phrasebook.dictionary, "tagger").mentions("Zebra grazes") == [("", "zebra")]
+    assert NounFinder(generator.dictionary, "tagger").mentions("Zebra grazes") == [("", "zebra")]
 
 
-def test_a_missing_tagger_names_its_cure(phrasebook, monkeypatch):
+def test_a_missing_tagger_names_its_cure(generator, monkeypatch):
     monkeypatch.setattr("zork.language.nouns.TAGGER", "en_no_such_model")
     with pytest.raises(UserError, match="spacy download"):
-        NounFinder(phrasebook.dictionary, "tagger")
+        NounFinder(generator.dictionary, "tagger")
 
 
-def test_a_menu_is_pruned_and_weighted(practice, phrasebook):
+def test_candidates_are_pruned_and_weighted(practice, generator):
     settings = ZorkSettings(words=WordSettings(commands=60))
-    menu = Phrasebook(practice, settings, phrasebook.vectors).menu(*PORCH)
-    weights = dict(zip(menu.commands, menu.weights, strict=True))
+    candidates = ActionGenerator(practice, settings, generator.vectors)(PORCH)
+    weights = dict(zip(candidates.commands, candidates.weights, strict=True))
     assert len(weights) == 12 + 4 + 60 and sum(weights.values()) == pytest.approx(1)
     assert weights["open door"] > weights["open lantern"]
     assert "unlock door with key" in weights and "eat door" not in weights
-    assert "drop key" in weights and "drop door" not in phrasebook.menu(*PORCH).commands
+    assert "drop key" in weights and "drop door" not in generator(PORCH).commands
 
 
-def test_sampling_follows_the_weights_and_boosts():
-    menu, generator = Menu(("a", "b", "c"), np.array([0.8, 0.2, 0])), np.random.default_rng(0)
-    draws = [menu.sample(generator, np.array([1, 4, 9])) for _ in range(2000)]
+def test_sampling_follows_the_weights_and_the_bonus():
+    candidates, rng = Candidates(("a", "b", "c"), np.array([0.8, 0.2, 0])), np.random.default_rng(0)
+    draws = [candidates.sample(rng, np.array([1, 4, 9])) for _ in range(2000)]
     assert np.bincount(draws, minlength=3) / 2000 == pytest.approx([0.5, 0.5, 0], abs=0.04)
 
 
@@ -92,18 +93,21 @@ def test_jerichos_corpus_holds_no_zork(practice):
 def test_a_walkthrough_reads_the_same_however_it_was_saved(practice, tmp_path):
     expected = [["take", "lamp"], ["n"], ["examine", "rug"]]
     assert read_commands("Get the lamp. N, then x rug") == expected
-    for data in (b"\xef\xbb\xbf>GET LAMP\r\n>n\r\n> x  rug\r\n", b"get lamp\rn\rx rug \xa9"):
+    for data in (b"\xef\xbb\xbf>GET LAMP\r\n>n\r\n> x  rug\r\n", "get lamp\rn\rx rug ©".encode()):
         (tmp_path / "a.txt").write_bytes(data)
         assert load_corpus(practice, tmp_path) == expected
-    (tmp_path / "a.txt").write_bytes("get lamp".encode("utf-16"))
-    with pytest.raises(UserError, match="save it as UTF-8"):
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252", "mac-roman"])
+def test_a_walkthrough_in_another_encoding_is_refused(practice, tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("get\N{NO-BREAK SPACE}lamp".encode(encoding))
+    with pytest.raises(UserError, match=r"a\.txt .*save it as UTF-8"):
         load_corpus(practice, tmp_path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "mac-roman"])
-def test_a_walkthrough_pasted_from_a_page_keeps_its_words_apart(practice, tmp_path, encoding):
+def test_a_walkthrough_pasted_from_a_page_keeps_its_words_apart(practice, tmp_path):
     text = "get\N{NO-BREAK SPACE}lamp\nread Bob\N{RIGHT SINGLE QUOTATION MARK}s note"
-    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    (tmp_path / "a.txt").write_bytes(text.encode())
     assert load_corpus(practice, tmp_path) == [["take", "lamp"], ["read", "bob", "s", "note"]]
 
 
@@ -114,20 +118,11 @@ def test_a_users_corpus_leaves_out_the_story_itself(practice, tmp_path):
         load_corpus(practice, tmp_path)
 
 
-def test_tokens_are_stable_and_in_range(phrasebook):
-    tokens = Tokenizer(phrasebook.dictionary, 1200)
-    key, door = tokens.numbers("Key door")
-    assert stack_rows([tokens.row("key, DOOR", 3)], 3).tolist() == [[0, key, door]]
-    rows = tokens.sentences("The key. A door key door!", 2)
-    assert stack_rows(rows, 2).tolist() == [[0, key], [door, key], [0, door]]
-    assert len(phrasebook.dictionary.entries) < tokens.numbers("zebra")[0] < 1200
-
-
 def test_gather_fetches_the_listed_text_files(serve, tmp_path, capsys):
     address, site = serve
     (site / "solutions").mkdir()
     (site / "solutions" / "a b.sol").write_text("open box\n" * 9)
-    (site / "solutions" / "c.txt").write_text("eat pie\n")
+    (site / "solutions" / "c.txt").write_bytes("eat pie\n©".encode("cp1252"))
     (site / "solutions" / "binary.txt").write_bytes(b"\0\1")
     links = ["a b.sol", "c.txt#top", "binary.txt", "gone.txt", "x.zip", "..", "file:///x.txt"]
     page = "".join(f'<a href="{link}">{link}</a>' for link in links)
@@ -140,6 +135,7 @@ def test_gather_fetches_the_listed_text_files(serve, tmp_path, capsys):
         "solutions-c.txt",
     ]
     assert capsys.readouterr().out.count("Skipping") == 2
+    assert ["eat", "pie"] in load_corpus(find_story("practice"), folder)
 
     (folder / "solutions-c.txt").write_text("eat cake")
     assert tools.main(flags) == 0

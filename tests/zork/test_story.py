@@ -12,13 +12,12 @@ import pytest
 from shared.errors import UserError
 from zork import play, train
 from zork.env import ZorkEnv
-from zork.language.commands import Phrasebook
+from zork.language.actions import ActionGenerator
 from zork.language.templates import make_templates
 from zork.settings import ZorkSettings
 from zork.story import files
-from zork.story.dictionary import Dictionary
 from zork.story.files import PRACTICE, find_story, read_story
-from zork.story.grammar import Slot, read_grammar
+from zork.story.grammar import Dictionary, Slot, read_grammar
 from zork.story.memory import Header, ObjectTable, word_at
 
 
@@ -77,7 +76,7 @@ def test_a_story_plays_as_users_have_it(name, tmp_path):
 
 
 @pytest.mark.parametrize("original", [GOOD, blorb((b"ZCOD", GOOD))], ids=["bare", "blorb"])
-def test_a_mutated_story_is_read_or_refused(original, mutations, phrasebook, tmp_path):
+def test_a_mutated_story_is_read_or_refused(original, mutations, generator, tmp_path):
     read = 0
     for data in mutations(original, 80):
         (tmp_path / "story.z5").write_bytes(data)
@@ -86,7 +85,7 @@ def test_a_mutated_story_is_read_or_refused(original, mutations, phrasebook, tmp
             objects, dictionary = ObjectTable(story.data), Dictionary(story)
             for number in range(1, min(objects.count, 60) + 1):
                 objects.name(number), objects.property_words(number)
-            make_templates(read_grammar(story, dictionary), dictionary, phrasebook.vectors)
+            make_templates(read_grammar(story, dictionary), dictionary, generator.vectors)
             read += 1
     assert 0 < read < 80
 
@@ -212,9 +211,9 @@ def test_zork_has_its_known_tables():
 
 
 @pytest.mark.real_game("zork1.z3")
-def test_a_foe_can_be_attacked_with_a_weapon_in_hand(phrasebook):
-    menu = Phrasebook(find_story("zork1"), ZorkSettings(), phrasebook.vectors).menu
+def test_a_foe_can_be_attacked_with_a_weapon_in_hand(generator):
+    generator = ActionGenerator(find_story("zork1"), ZorkSettings(), generator.vectors)
     carried = "A sword\nA brass lantern\nA glass bottle\nA brown sack\nA rope"
     for foe, seen in (("troll", "A nasty-looking troll."), ("man", "A seedy man by the wall.")):
-        assert f"hit {foe} with sword" in menu(f"Room\n{seen}", carried).commands
-        assert f"hit {foe} with rope" not in menu(f"Room\n{seen}", carried).commands
+        commands = generator({"surroundings": f"Room\n{seen}", "inventory": carried}).commands
+        assert f"hit {foe} with sword" in commands and f"hit {foe} with rope" not in commands

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
 from shared.errors import UserError, say
-from shared.files import MEGABYTE, replacing
+from shared.files import MEGABYTE, write_text
 
 PAGE_LIMIT = 5 * MEGABYTE
-TEXT_SUFFIXES = (".txt", ".sol", ".walk", ".wlk", ".step", ".hnt", ".hints", ".rec")
+SUFFIXES = (".txt", ".sol", ".walk", ".wlk", ".step", ".hnt", ".hints", ".rec")
 TIMEOUT = 30
 
 
@@ -48,11 +48,9 @@ def gather_walkthroughs(index: str, folder: Path, most: int, pause: float) -> in
         targets = dict.fromkeys(urldefrag(urljoin(address, link)).url for link in links.found)
     except (OSError, HTTPException, ValueError) as error:
         raise UserError(f"cannot read {index} ({error}); check the address") from None
-    texts = [
-        url for url in targets if _same_host(address, url) and _name(url).endswith(TEXT_SUFFIXES)
-    ]
+    texts = [url for url in targets if _same_host(address, url) and _name(url).endswith(SUFFIXES)]
     if not texts:
-        raise UserError(f"{index} links to no {', '.join(TEXT_SUFFIXES)} file on its own host")
+        raise UserError(f"{index} links to no {', '.join(SUFFIXES)} file on its own host")
 
     saved = 0
     for url in texts[:most]:
@@ -63,11 +61,11 @@ def gather_walkthroughs(index: str, folder: Path, most: int, pause: float) -> in
             _, data = _fetch(url)
             if b"\0" in data:
                 raise ValueError("it is not plain text")
+            text = data.decode(errors="replace")  # A corpus is UTF-8, and only its ASCII is read.
         except (OSError, HTTPException, ValueError) as error:
             say(f"Skipping {url}: {error}")
             continue
-        with replacing(folder / _name(url)) as partial:
-            partial.write_bytes(data)
+        write_text(folder / _name(url), text)
         saved += 1
     return saved
 

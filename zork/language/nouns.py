@@ -5,12 +5,12 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable
-from types import ModuleType
+from typing import Any
 
 from shared.errors import UserError
 from shared.files import data_folder
 from zork.language.templates import DIRECTIONS
-from zork.story.dictionary import Dictionary
+from zork.story.grammar import Dictionary
 from zork.story.interpreter import is_allowed
 
 TAGGER = "en_core_web_sm"
@@ -18,6 +18,7 @@ CACHED_LINES = 8192
 
 Mention = tuple[str, str]
 """The word before a noun, if it describes it, and the noun."""
+Finder = Callable[[str], list[Mention]]
 
 
 class NounFinder:
@@ -45,21 +46,14 @@ class NounFinder:
 def name_things(*groups: list[Mention]) -> list[tuple[str, ...]]:
     """For each group, the bare nouns; with their adjectives where two things share a noun."""
     described = Counter(noun for quality, noun in set().union(*groups) if quality)
-    return [
-        tuple(
-            sorted(
-                {
-                    f"{quality} {noun}" if described[noun] > 1 else noun
-                    for quality, noun in group
-                    if quality or described[noun] <= 1
-                }
-            )
-        )
-        for group in groups
-    ]
+
+    def name(quality: str, noun: str) -> str:
+        return noun if described[noun] <= 1 else quality and f"{quality} {noun}"
+
+    return [tuple(sorted({name(*mention) for mention in group} - {""})) for group in groups]
 
 
-def _import_spacy() -> ModuleType:
+def _import_spacy() -> Any:
     # spaCy imports torch wherever another game has installed it, at a cost of 2 s and 250 MB.
     hidden = "torch" not in sys.modules
     if hidden:
@@ -70,19 +64,13 @@ def _import_spacy() -> ModuleType:
     finally:
         if hidden:
             del sys.modules["torch"]
-    module: ModuleType = spacy
-    return module
+    return spacy
 
 
-def _matcher(
-    spacy: ModuleType, dictionary: Dictionary, ignored: set[str]
-) -> Callable[[str], list[Mention]]:
+def _matcher(spacy: Any, dictionary: Dictionary, ignored: set[str]) -> Finder:
     # Inform marks articles, directions and even the comma as nouns.
-    entries = [
-        entry
-        for stem, entry in dictionary.entries.items()
-        if stem.isalpha() and stem not in ignored
-    ]
+    known = dictionary.entries
+    entries = [e for word, e in known.items() if word.isalpha() and word not in ignored]
     nouns = [entry.stem for entry in entries if entry.noun]
     adjectives = [entry.stem for entry in entries if entry.adjective]
     vocabulary = spacy.vocab.Vocab()
@@ -100,7 +88,7 @@ def _matcher(
     return find
 
 
-def _tagger(spacy: ModuleType) -> Callable[[str], list[Mention]]:
+def _tagger(spacy: Any) -> Finder:
     folder = data_folder() / TAGGER
     try:
         language = spacy.load(folder if folder.is_dir() else TAGGER, exclude=["ner", "lemmatizer"])

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from zork.language.vectors import PREPOSITIONS, WordVectors, form_of
-from zork.story.dictionary import Dictionary
-from zork.story.grammar import Line, Slot
+from zork.story.grammar import Dictionary, Line, Slot
 from zork.story.interpreter import is_allowed
 
 MOST_WORDINGS = 1000
@@ -75,9 +74,7 @@ def _oddness(text: str, vectors: WordVectors) -> int:
 
 def _wordings(line: Line, spelling: dict[str, str], vectors: WordVectors) -> Iterator[Template]:
     slots = [part for part in line.parts if isinstance(part, Slot)]
-    adjacent = any(
-        isinstance(a, Slot) and isinstance(b, Slot) for a, b in itertools.pairwise(line.parts)
-    )
+    adjacent = any(a in slots and b in slots for a, b in itertools.pairwise(line.parts))
     if Slot.OTHER in slots or len(slots) > 2 or adjacent:
         return
     gaps = iter(("OBJ", "DCT"))

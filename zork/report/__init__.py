@@ -1,1 +1,1 @@
-"""What is said about play afterwards. No agent imports any of it."""
+"""Logs, pictures and levels that describe play. No policy reads any of them."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shared.evaluation import Episode, rate_interval
+from shared.results import Episode, rate_interval
 from shared.settings import read_toml
 from zork.env import ZorkEnv
 from zork.story.files import Story
@@ -38,22 +38,18 @@ def read_levels(story: Story) -> list[Level]:
     return [Level(**table) for table in read_toml(path)["level"]] if path.exists() else []
 
 
-def replay_with_peeks(env: ZorkEnv, seed: int) -> ZorkEnv:
-    """The same episode with its inventories, for one whose policy was not shown them."""
-    twin = ZorkEnv(env.interpreter)
-    twin.reset(seed=seed)
-    for command in env.commands:
-        twin.step(command)
-    return twin
-
-
-def levels_reached(levels: Sequence[Level], env: ZorkEnv, endings: set[str]) -> list[bool]:
+def levels_reached(levels: Sequence[Level], env: ZorkEnv, seed: int) -> list[bool]:
     """For each level, whether the episode that has just been played reached it."""
     if not levels:
         return []
-    objects = ObjectTable(env.interpreter.story.data)
+    if not env.peek:  # Its inventories were never looked at, so play it again.
+        commands, env = env.commands, ZorkEnv(env.interpreter)
+        env.reset(seed=seed)
+        for command in commands:
+            env.step(command)
+    objects = ObjectTable(env.story.data)
     holders = [
-        (objects.name(number), objects.name(objects.parent(env.moment.state, number)))
+        (objects.name(number), objects.name(objects.parent(env.snapshot.state, number)))
         for number in range(1, objects.count + 1)
     ]
     rooms, inventories = env.novelty.rooms, env.novelty.inventories
@@ -62,23 +58,18 @@ def levels_reached(levels: Sequence[Level], env: ZorkEnv, endings: set[str]) -> 
         and len(rooms) >= level.rooms
         and any(level.carries in inventory for inventory in inventories)
         and (not level.enters or any(room in rooms for room in level.enters))
-        and not (level.survives and endings & {"died", "over"})
+        and not (level.survives and env.endings & {"died", "over"})
         and sum((name, level.case) in holders for name in level.treasures) >= level.in_case
-        and (not level.wins or "won" in endings)
+        and (not level.wins or "won" in env.endings)
         for level in levels
     ]
 
 
 def level_shares(levels: Sequence[Level], episodes: Sequence[Episode]) -> list[dict[str, Any]]:
     """The share of the episodes that reach each level, with its interval."""
-    reached = [episode.details["levels"] for episode in episodes]
-    counts = [sum(column) for column in zip(*reached, strict=True)]
-    return [
-        {
-            "level": number,
-            "goal": level.goal,
-            "share": count / len(episodes),
-            "ci95": list(rate_interval(count, len(episodes))) if len(episodes) > 1 else None,
-        }
-        for number, (level, count) in enumerate(zip(levels, counts, strict=True))
-    ]
+    shares, total = [], len(episodes)
+    for number, level in enumerate(levels):
+        count = sum(episode.details["levels"][number] for episode in episodes)
+        ci95 = rate_interval(count, total) if total > 1 else None
+        shares.append({"level": number, "goal": level.goal, "share": count / total, "ci95": ci95})
+    return shares

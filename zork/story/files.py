@@ -9,11 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from shared.archives import read_game_file
 from shared.errors import UserError, say
 from shared.files import MEGABYTE, data_folder, replacing
 from shared.runs import Run
+from zork.settings import settings_of
 from zork.story.memory import HEADER_SIZE, Header, word_at
 
 PRACTICE = Path(__file__).with_name("practice.z5")
@@ -32,8 +34,7 @@ CURE = "give a .z3, .z4, .z5, .z8 or .zblorb file, or --story practice"
 SOURCE = "https://raw.githubusercontent.com/historicalsource/{name}/{commit}/COMPILED/{name}.z3"
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(NamedTuple):
     """A story that its owner published under the MIT licence."""
 
     title: str
@@ -195,8 +196,7 @@ def _adds_up(data: bytes) -> bool:
 
 def story_of_run(run: Run, choice: str | None) -> Story:
     """The story that a run was trained on, from ``--story`` or from where it is likely to be."""
-    with run.reading():
-        checksum, stored = run.config["game_file_checksum"], str(run.config["settings"]["story"])
+    checksum, stored = run.config.get("game_file_checksum"), settings_of(run).story
     known = [name for name in RELEASES if RELEASES[name].checksum == checksum]
     if known and usual_path(known[0]).exists():
         stored = known[0]

@@ -11,6 +11,7 @@ from typing import Any
 
 import jericho
 
+from zork.story import Halted
 from zork.story.files import PRACTICE, Story
 
 INSTRUCTION = ctypes.CFUNCTYPE(None)
@@ -22,10 +23,6 @@ HAS_QUIT = 2
 """Our value for Jericho's ``emulator_halted``, which is 1 after an illegal instruction."""
 STATUS_ROWS = 3
 """Lower rows of the upper window hold quotations and menus, which count as the story's text."""
-
-
-class Halted(Exception):
-    """Frotz met an illegal instruction."""
 
 
 class Frotz(jericho.FrotzEnv):

@@ -7,17 +7,16 @@ import signal
 import struct
 from typing import Literal, NamedTuple
 
-from zork.story import status
+from zork.story import Halted, status
 from zork.story.files import Story
-from zork.story.frotz import Frotz, Halted
 from zork.story.memory import SHOWS_TIME, Header, ObjectTable, is_inform
 
 Ending = Literal["", "died", "won", "over", "halted"]
 """Why a story stopped, if it did. ``halted`` is a hang or a crash of the interpreter."""
 
-PATIENCE = 1.0
+CPU_LIMIT = 1.0
 """The CPU seconds that a story gets to answer. Waiting on a busy machine does not count."""
-OPENING_PATIENCE = 4.0
+OPENING_CPU_LIMIT = 4.0
 """Those that it gets to reach its first command."""
 ANSWERS = ("no", "yes", "1", "0", "25", "new", "start", "begin", "connect", "")
 """What is tried on a question that comes before the first command."""
@@ -28,7 +27,7 @@ CLASSES = 4
 REGISTERS = struct.Struct("5iq2i")
 TEXT_LIMIT = 8192
 """Jericho's screen holds no more."""
-PEEK_DICE = (20_000, 0, 0)
+PEEK_RNG = (20_000, 0, 0)
 
 STALE_STATUS = re.compile(r"\A.*(?:Score: -?\d+ +Moves: \d+|Time: +\d+:\d+ *[AP]?M?) *\n")
 FULL_SCORE = re.compile(r"\b([1-9]\d*) (?:\(total of|(?:out )?of a possible|out of) \1\b")
@@ -46,7 +45,7 @@ class Reply(NamedTuple):
     ending: Ending
 
 
-def limit_cpu(seconds: float = PATIENCE) -> None:
+def limit_cpu(seconds: float = CPU_LIMIT) -> None:
     """Have the system kill this process after that much more CPU time; 0 lifts the limit.
 
     A story can loop for ever inside C, where no Python signal handler would ever run.
@@ -58,6 +57,8 @@ class Machine:
     """A running story. Its whole state is a byte string that begins with its memory."""
 
     def __init__(self, story: Story) -> None:
+        from zork.story.frotz import Frotz
+
         self._env, self._story = Frotz(story), story
         # Jericho's own wrappers allocate arrays, so we call its library.
         self._frotz = self._env.frotz_lib
@@ -98,14 +99,14 @@ class Machine:
     def peek(self, state: bytes, command: str) -> str:
         """What a command would print in a state. The machine is left in no useful state.
 
-        It rolls dice of its own, so it tells nothing of what chance will do on the next turn.
+        Its random numbers are fixed, so it tells nothing of those of the next turn.
         """
         self.load(state)
-        self._frotz.setRng(*PEEK_DICE)
+        self._frotz.setRng(*PEEK_RNG)
         return self._step(command)[0]
 
-    def roll(self, seed: int) -> None:
-        """Set the dice, in a way that no replay in bare Jericho could."""
+    def reseed(self, seed: int) -> None:
+        """Seed the story's random numbers, in a way that no replay in bare Jericho could."""
         self._frotz.setRng(seed & 0x7FFFFFFF, 0, 0)
 
     def save(self) -> bytes:
@@ -125,7 +126,7 @@ class Machine:
         """Go back to a state."""
         frotz, (memory, operands, registers) = self._frotz, self._starts
         # This refuses a state of the wrong length, before C reads any of it.
-        counter, stack, frame, frames, opcode, *dice = REGISTERS.unpack(state[registers:])
+        counter, stack, frame, frames, opcode, *rng = REGISTERS.unpack(state[registers:])
         frotz.setRAM(state)
         frotz.setStack(state[memory:operands])
         self._operand_bytes[:] = state[operands:registers]
@@ -134,7 +135,7 @@ class Machine:
         frotz.setFP(frame)
         frotz.setFrameCount(frames)
         frotz.set_opcode(opcode)
-        frotz.setRng(*dice)
+        frotz.setRng(*rng)
         self._env.halted.value = 0
 
     def _step(self, command: str) -> tuple[str, list[str]]:
@@ -200,7 +201,7 @@ class Machine:
             score = None if self._story.data[Header.FLAGS] & SHOWS_TIME else points
         else:
             room = self._room(place, status.names_in(pieces), before.room if before else "", ending)
-            score, moves = self._figures("  ".join(pieces))
+            score, moves = self._score_and_moves("  ".join(pieces))
             if ending and status.score_in_words(text) is not None:
                 score = None  # Inform 7 does not draw the status line again as it ends.
         if self._env.is_fully_supported:
@@ -229,7 +230,7 @@ class Machine:
             self._headings[key] = room
         return room or ("" if any(map(str.isdigit, key[1])) else key[1]) or before
 
-    def _figures(self, line: str) -> tuple[int | None, int]:
+    def _score_and_moves(self, line: str) -> tuple[int | None, int]:
         score, moves = status.SCORE.search(line), status.MOVES.search(line)
         if not score and self._fraction_is_score and (both := status.FRACTION.search(line)):
             return int(both[1]), int(both[2])

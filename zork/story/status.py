@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-FIGURES = re.compile(
+COUNTERS = re.compile(
     r"\b(?:score|points|moves?|turns?|time|exits)\s*:.*|-?\d+ ?/ ?\d+\s*$"
     r"|\b\d\d?[:.]\d\d(?::\d\d)?(?: ?[ap]\.?m\b\.?)?",
     re.IGNORECASE,
@@ -22,7 +22,7 @@ LONGEST_NAME = 70
 
 def names_in(pieces: Sequence[str]) -> list[str]:
     """The parts of a status line or a heading that may name a room: no clock, count or chair."""
-    parts = [part for piece in pieces for part in re.split(r"\s{2,}|\n", FIGURES.sub("", piece))]
+    parts = [part for piece in pieces for part in re.split(r"\s{2,}|\n", COUNTERS.sub("", piece))]
     names = [POSTURE.sub("", part).strip(" -=|,:*(<>") for part in parts]
     return [name for name in names if re.search("[A-Za-z]", name)]
 

@@ -1,0 +1,56 @@
+"""The two algorithms, and the checks and word vectors that training either one begins with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from shared.errors import UserError
+from shared.flags import to_flags
+from shared.frameworks import configure_tensorflow
+from shared.runs import Run
+from shared.settings import resolve_training
+from zork.env import ZorkEnv
+from zork.game import GAME
+from zork.language.actions import ActionGenerator
+from zork.language.vectors import WordVectors
+from zork.settings import ZorkSettings, preset, refuse_unused, settings_for, settings_of
+from zork.story.files import find_story, story_of_run
+from zork.story.interpreter import playable
+
+
+def train(keywords: Mapping[str, Any]) -> Run:
+    """Check the settings and the story, and only then load the frameworks and train."""
+    defaults, source = settings_for(keywords), keywords.get("resume") or keywords.get("init")
+    if source and (agent := settings_of(Run.find(source, "zork")).agent) != defaults.agent:
+        raise UserError(f"{source} was trained by another agent; give --agent {agent}")
+    settings: Any = resolve_training("zork", defaults, preset, keywords)
+    source = settings.resume or settings.init
+    parent = Run.find(source, "zork") if source else None
+    GAME.require()
+    choice = None if settings.resume else settings.story
+    story = story_of_run(parent, choice) if parent else find_story(choice)
+    if not settings.resume:
+        refuse_unused(settings)
+        settings.story = story.reference
+
+    with playable(story) as interpreter:
+        generator = ActionGenerator(story, settings, _inherited_vectors(parent, settings))
+        env = ZorkEnv(interpreter, action_generator=generator, **settings.env_keywords)
+        from zork.agents import ddqn, framework
+        from zork.agents.go_explore import trainer as go_explore
+
+        configure_tensorflow(framework.tf, settings.device, settings.workers)
+        algorithm = go_explore.train if settings.agent == "explorer" else ddqn.train
+        return algorithm(settings, env, to_flags(keywords))
+
+
+def _inherited_vectors(parent: Run | None, settings: ZorkSettings) -> WordVectors | None:
+    """A run keeps its word vectors, so it goes on even if its corpus has changed or gone.
+
+    So does one that starts from it, unless it names a corpus or asks for other vectors.
+    """
+    if parent and not settings.resume:
+        old, new = settings_of(parent), settings.words
+        if settings.corpus or (new.size, new.epochs) != (old.words.size, old.words.epochs):
+            return None
+        settings.corpus = old.corpus
+    return WordVectors.of_run(parent) if parent else None

@@ -1,0 +1,1 @@
+"""Go-Explore, which ``--agent explorer`` trains. Begin with ``trainer``."""

@@ -1,0 +1,95 @@
+"""Judging a policy on a story: what ``zork.evaluate`` and ``play.py`` run."""
+
+import dataclasses
+import functools
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from math import inf
+from typing import Any, cast
+
+import gymnasium
+
+from shared.errors import UserError
+from shared.evaluator import Evaluator
+from shared.policy import choose_policy
+from shared.results import UNBOUNDED, Episode, Result, interval_text, mean_interval
+from shared.runs import list_models
+from shared.settings import from_keywords
+from zork.env import ENV_ID, ZorkEnv
+from zork.game import GAME
+from zork.policies import BASELINES, choose_story, make_policy
+from zork.report.levels import level_shares, levels_reached, read_levels
+from zork.settings import PlayFlags
+from zork.story.interpreter import playable
+from zork.view import TerminalView
+
+BUILT_IN = ("model", *BASELINES, "human")
+SCORE_RANGES = {"practice": (0, 90), "zork1": (-30, 350), "zork2": (-inf, 400), "zork3": (0, 7)}
+"""A death in Zork I costs 10 points, and the third is the last."""
+
+
+def evaluate(policy: object, keywords: Mapping[str, Any]) -> Result:
+    """A path or a shipped name stands for ``model``, and any other text for ``--policy``."""
+    if isinstance(policy, str | os.PathLike):
+        is_run = policy not in BUILT_IN and (policy in list_models("zork") or os.path.isdir(policy))
+        keywords, policy = {**keywords, "model" if is_run else "policy": policy}, None
+    flags = from_keywords(PlayFlags(headless=True), keywords)
+    GAME.require()
+    return ZorkEvaluator(flags).run(policy)
+
+
+class ZorkEvaluator(Evaluator[PlayFlags]):
+    """The score is the game's points at the end, and a success is a win."""
+
+    game, task, backend = "zork", "story", "jericho"
+
+    def open(self, agent: object, resources: ExitStack) -> None:
+        flags = self.flags
+        if flags.record and flags.record.suffix.lower() in (".mp4", ".gif"):
+            raise UserError("a text game records a transcript; end the name of --record in .txt")
+        if flags.seed == 0:
+            raise UserError("Jericho reads seed 0 as the clock; give --seed 1 or more")
+        keywords: dict[str, Any] = {"turns": flags.turns}
+        make_env = functools.partial(gymnasium.make, ENV_ID)
+        if not (policy := choose_policy(agent, flags.policy, BUILT_IN, make_env)):
+            story, run = choose_story(flags)
+            keywords["story"] = resources.enter_context(playable(story))
+            policy = make_policy(flags, story, run)
+        elif flags.story or flags.model or flags.agent or flags.commands:
+            keywords["story"], _ = choose_story(dataclasses.replace(flags, policy=""))
+        self.policy, self.env = policy, resources.enter_context(policy.make_env(**keywords))
+        self.zork = cast(ZorkEnv, self.env.unwrapped)
+        story = self.zork.story
+        self.ran_on, self.levels = story.title, read_levels(story)
+        self.score_range = SCORE_RANGES.get(story.name or "", UNBOUNDED)
+        self.viewer = TerminalView(flags, self.zork, policy, resources)
+
+    def outcome(self, seed: int, steps: int, info: dict[str, Any]) -> Episode:
+        env = self.zork
+        details = {
+            "commands": env.commands,
+            "ending": info["ending"] if env.terminated else "out of turns",
+            "shaped_return": env.episode_return,
+            "rooms": len(env.novelty.rooms),
+            "levels": levels_reached(self.levels, env, seed),
+        }
+        return Episode(seed, env.score, details["ending"] == "won", len(env.commands), details)
+
+    def summary(self, episodes: Sequence[Episode]) -> dict[str, Any]:
+        returns = [episode.details["shaped_return"] for episode in episodes]
+        return {
+            "story_checksum": self.zork.story.checksum,
+            "mean_shaped_return": statistics.fmean(returns),
+            "shaped_return_ci95": mean_interval(returns),
+            "levels": level_shares(self.levels, episodes),
+        }
+
+    def notes(self, result: Result) -> list[str]:
+        mean, interval = result.extra["mean_shaped_return"], result.extra["shaped_return_ci95"]
+        notes = [f"shaped return {mean:.2f}{interval_text(interval, '.2f')}"]
+        if halted := sum(episode.details["ending"] == "halted" for episode in result.episodes):
+            notes.append(f"The story hung or crashed in {halted} of the episodes, which end there.")
+        line = "level {level}: {share:4.0%}  {goal}"
+        return notes + [line.format(**level) for level in result.extra["levels"]]

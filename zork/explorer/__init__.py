@@ -1,1 +1,0 @@
-"""The explorer: search with save and restore, harden the route, and teach it to a policy."""
