@@ -65,7 +65,7 @@ def impatient(monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_a_whole_file_is_read(console, kind):
     whole = state_file(kind, console)
-    assert parse_state(kind, whole, console.cartridge).place == START
+    assert parse_state(kind, whole, console.cartridge).position == START
     for length in (0, 1, 7, len(whole) // 2, len(whole) * 4 // 5, len(whole) - 1):
         with pytest.raises(ValueError):
             parse_state(kind, whole[:length], console.cartridge)
@@ -74,7 +74,7 @@ def test_only_a_whole_file_is_read(console, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_edited_state_is_still_whole(console, kind):
     edited = edit_state(kind, state_file(kind, console), console.cartridge, {addresses.X: b"\5"})
-    assert parse_state(kind, edited, console.cartridge).place.tile == (5, 6)
+    assert parse_state(kind, edited, console.cartridge).position.tile == (5, 6)
 
 
 @pytest.mark.parametrize("kind", ["mgba", "vba"])
@@ -137,7 +137,7 @@ def test_an_older_pyboy_s_state_is_read_and_plays_on(console, version, colour):
     other.restore(state)
     other.press(Button.RIGHT)
     other.wait(30)
-    assert other.memory().place.tile == (4, 6)
+    assert other.memory().position.tile == (4, 6)
     with pytest.raises(ValueError):
         other.restore(state[:-20])
 
@@ -201,7 +201,7 @@ def test_a_mutated_state_is_read_or_refused(console, mutations, kind):
     for data in mutations(whole, 24 if name == "pyboy" else 150):
         with suppress(ValueError):
             assert len(parse_state(name, pack(data), console.cartridge).ram) == 8192
-    assert parse_state(name, pack(whole), console.cartridge).place == START
+    assert parse_state(name, pack(whole), console.cartridge).position == START
 
 
 def test_a_file_that_unpacks_without_end_is_refused(console):
@@ -227,7 +227,7 @@ def test_a_slot_waits_out_a_stale_and_a_half_written_file(console, tmp_path, mon
     path, stale = tmp_path / "game1.sgm", state_file("vba", console)
     fresh = edit_state("vba", stale, console.cartridge, {addresses.X: b"\5"})
     path.write_bytes(stale)
-    assert slot(console, path, [b"", fresh[:-4], fresh]).save()[1].place.x == 5
+    assert slot(console, path, [b"", fresh[:-4], fresh]).save()[1].position.x == 5
 
 
 @pytest.mark.parametrize(("writes", "cause"), [([], "wrote no"), ([b"rubbish"], "cannot be read")])

@@ -5,6 +5,7 @@ import importlib
 import os
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -121,7 +122,8 @@ def test_on_windows_esc_is_taken_but_not_offered_and_overlays_cover_nothing(
 
     monkeypatch.setattr(session, "open_system", lambda: system)
     monkeypatch.setattr(session, "_attach", lambda *_: SimpleNamespace(name="PyBoy"))
-    with session.open_desktop(ConsoleSettings(backend="desktop", attach=True), None):
+    with ExitStack() as stack:
+        session.open_desktop(ConsoleSettings(backend="desktop", attach=True), stack)
         assert "Esc" not in capsys.readouterr().out
     assert user.RegisterHotKey.call_count == user.UnregisterHotKey.call_count == 2
 
