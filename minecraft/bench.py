@@ -73,11 +73,11 @@ def training_lines(preset: str, minutes: float) -> list[str]:
         with PeakMemory() as memory:
             last = learn(preset=preset, minutes=minutes, out=f"{folder}/plain").load_metrics()[-1]
         with cProfile.Profile() as profile:
-            learn(preset=preset, minutes=minutes, out=f"{folder}/profiled")
+            profiled = learn(preset=preset, minutes=minutes, out=f"{folder}/profiled")
+        total = profiled.load_metrics()[-1]["seconds"]
     spent = {entry.code: entry.totaltime for entry in profile.getstats()}
     methods = DQN.collect, DQN.update, DQN.evaluate
     parts = {method.__name__: spent.get(method.__code__, 0.0) for method in methods}
-    total = max(60 * minutes, sum(parts.values()))
     parts["sampling, logs and checkpoints"] = total - sum(parts.values())
     return [
         f"Training, {preset}: {last['step'] / last['seconds']:,.0f} steps a second, "

@@ -68,7 +68,6 @@ class DropVectorEnv(VectorEnv):
         self.elapsed = np.zeros(num_envs, np.int64)
         """Each fall's steps so far."""
         self._seed_rngs = [self.np_random] * num_envs
-
         self.single_observation_space = Box(0, 255, settings.observation.shape, np.uint8)
         if obs_type == "state":
             self.single_observation_space = Box(-256, 256, (9,), np.float64)
@@ -119,7 +118,8 @@ class DropVectorEnv(VectorEnv):
             info |= _masked(outcomes | {"is_success": self.landed & ended}, ended)
 
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
-            self.reset(options={"reset_mask": ~falling})
+            for index in np.flatnonzero(~falling).tolist():
+                self._reset_one(index, seed=None, course=None)
         rewards, truncated = np.sum([*terms.values()], axis=0), np.zeros(self.num_envs, bool)
         return self.observe(), rewards, self.terminated, truncated, info
 

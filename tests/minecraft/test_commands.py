@@ -88,7 +88,8 @@ def test_the_bench_accounts_for_trainings_time(capsys, monkeypatch):
     monkeypatch.setattr(dqn.DQN, "evaluate", lambda *_: 1.0)
     assert bench.main(["--no-luanti", "--seconds", "0.05", "--minutes", "0.002"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert 96 <= sum(int(line.split("%")[0]) for line in lines if "%" in line) <= 104
+    shares = [int(line.split("%")[0]) for line in lines if "%" in line]
+    assert (len(shares), min(shares) >= 0, 96 <= sum(shares) <= 104) == (4, True, True)
 
 
 def test_demos_and_evaluations_are_valid_flags():

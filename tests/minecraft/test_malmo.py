@@ -255,8 +255,8 @@ def test_another_program_on_the_port(refusal, monkeypatch, reply, words):
     ],
 )
 def test_a_client_that_fails_in_mid_fall(steady_clock, refusal, monkeypatch, failure, words):
-    monkeypatch.setattr(client, "SILENT_SECONDS", 1)
-    monkeypatch.setattr(backend, "STUCK_SECONDS", 1)
+    monkeypatch.setattr(client, "SILENT_SECONDS", 1 if words == "silent" else 30)
+    monkeypatch.setattr(backend, "STUCK_SECONDS", 1 if words == "no progress" else 30)
     with Failing(failure) as server:
         flags = ["--headless", "--backend", "malmo", "--port", server.port, "--policy", "idle"]
         assert words in refusal(play.main, *flags)
