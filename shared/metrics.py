@@ -2,13 +2,12 @@
 
 import os
 import statistics
+import struct
 import time
 from collections import defaultdict
 from collections.abc import Mapping
 
-from tensorboardX import RecordWriter
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.proto.summary_pb2 import Summary
+import google_crc32c
 
 from shared.runs import Row, Run
 
@@ -22,9 +21,7 @@ class Metrics:
         self.rows = [row for row in run.load_metrics() if row["seconds"] <= round(seconds, 3)]
         self.latest: Row = {}
         self._pending: defaultdict[str, list[float]] = defaultdict(list)
-        # SummaryWriter would start a thread, and put this machine's name in the file's.
-        events = run.file(f"events.out.tfevents.{time.time_ns()}.{os.getpid()}")
-        self._events = RecordWriter(str(events.absolute()))
+        self._events = run.file(f"events.out.tfevents.{int(time.time())}.{os.getpid()}")
 
     def add(self, figures: Mapping[str, float]) -> None:
         """Count the figures towards the next row."""
@@ -38,11 +35,28 @@ class Metrics:
         self.latest |= means
         self.rows.append({"step": step, "seconds": round(seconds, 3)} | means)
         self.run.save_metrics(self.rows)
-        values = [Summary.Value(tag=name, simple_value=mean) for name, mean in means.items()]
-        event = Event(wall_time=time.time(), step=step, summary=Summary(value=values))
-        self._events.write(event.SerializeToString())
-        self._events.flush()
+        with self._events.open("ab") as file:
+            file.write(_event_record(step, means))
 
-    def close(self) -> None:
-        """Close the events file."""
-        self._events.close()
+
+def _event_record(step: int, means: Row) -> bytes:
+    """A TFRecord of TensorBoard's ``Event``. Its libraries would import TensorFlow or torch."""
+
+    def varint(number: int) -> bytes:
+        return bytes([number & 127 | 128]) + varint(number >> 7) if number >> 7 else bytes([number])
+
+    def field(number: int, payload: bytes) -> bytes:
+        return varint(number << 3 | 2) + varint(len(payload)) + payload
+
+    def checked(data: bytes) -> bytes:
+        crc = google_crc32c.value(data)
+        return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+    summary = b"".join(
+        field(1, field(1, name.encode()) + b"\x15" + struct.pack("<f", mean))
+        for name, mean in means.items()
+        if abs(mean) < 1e38
+    )
+    at_step = b"\x10" + varint(step) if step else b""
+    event = b"\x09" + struct.pack("<d", time.time()) + at_step + field(5, summary)
+    return checked(struct.pack("<Q", len(event))) + checked(event)

@@ -23,7 +23,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -261,7 +261,7 @@ class Training:
         self.run = Run(path, {"format": FORMAT, "game": self.game, "command": self._command})
         path.mkdir(parents=True, exist_ok=True)
         self._lock(stack)
-        self._start_clock(0.0, stack)
+        self._start_clock(0.0)
         self.save()
         self.run.config |= {
             "game_file_checksum": self._checksum,
@@ -285,7 +285,7 @@ class Training:
                 self._best = checkpoint["best"]
             elif record["merit"] is not None:
                 self._best = record
-            self._start_clock(checkpoint["seconds"], stack)
+            self._start_clock(checkpoint["seconds"])
             self.run.config.setdefault("resumed_with", []).append(self._command)
             sources = str(self.run.config.get("source_checksum") or "unknown").split("+")
         if not self.stopping and sources[-1] != (source := _source_checksum(self.game)):
@@ -302,8 +302,8 @@ class Training:
         self.run.config["settings"] = {key: table[key] for key in table if key not in PLACES}
         self.run.save_config()
 
-    def _start_clock(self, seconds: float, stack: ExitStack) -> None:
-        self.metrics = stack.enter_context(closing(Metrics(self.run, seconds)))
+    def _start_clock(self, seconds: float) -> None:
+        self.metrics = Metrics(self.run, seconds)
         self._zero = time.monotonic() - seconds
         self._saved_at = self._flushed_at = self._printed_at = seconds
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,8 @@ def toy_site(monkeypatch, tmp_path, tmp_path_factory):
     monkeypatch.syspath_prepend(SITE)
     monkeypatch.setenv("PYTHONPATH", str(SITE))
     monkeypatch.setenv("STRAY_ADDRESSES", str(stray))
+    import_module("toy.train")  # The variable below is for the processes that a test starts.
+    monkeypatch.setenv("TOY_DRAWS_NOTHING", "1")
     monkeypatch.chdir(tmp_path)
     yield
     assert not stray.exists(), stray.read_text()

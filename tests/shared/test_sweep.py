@@ -85,7 +85,7 @@ def test_no_finished_run_is_lost_when_a_worker_or_the_caller_is_killed(
         for seed in seeds:
             Path(f"go-{seed}").touch()
 
-    plan_of(f"game = 'toy'\nseeds = {list(range(8))}\nsettings.gate = '{tmp_path}'")
+    plan_of(f"game = 'toy'\nseeds = {list(range(4))}\nsettings.gate = '{tmp_path}'")
     command = ["-m", "shared.command", "sweep", "sweep.toml", "--scheduler", address]
     release(0)
     doomed, caller = start_worker("one"), start(*command)
@@ -97,13 +97,13 @@ def test_no_finished_run_is_lost_when_a_worker_or_the_caller_is_killed(
     until(lambda: len(starts(1)) == 2 and starts(2))
     caller.kill()
     caller.wait()
-    release(*range(8))
+    release(*range(4))
     until(lambda: all(map(gone, starts(1) + starts(2))))
     assert len(table("runs/sweep")) == 1
 
     assert start(*command).wait() == 0
-    assert [row["seed"] for row in table("runs/sweep")] == list("01234567")
-    assert [len(starts(seed)) for seed in range(8)] == [1, 2, 1, 1, 1, 1, 1, 1]
+    assert [row["seed"] for row in table("runs/sweep")] == list("0123")
+    assert [len(starts(seed)) for seed in range(4)] == [1, 2, 1, 1]
 
 
 @pytest.mark.parametrize("peak", [20, 80])

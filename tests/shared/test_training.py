@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from tensorboardX.proto.event_pb2 import Event
 
 from shared.files import SCRATCH_PREFIX
 from shared.runs import Run
@@ -34,16 +33,24 @@ def test_a_run_learns_and_leaves_a_whole_folder(train, real_curves):
         assert curves.size == (800, 260)
 
 
-def test_the_events_hold_the_figures(train):
-    train("--out", "run")
+def test_the_events_are_the_bytes_that_tensorboardx_writes(train, python):
+    train("--steps", 300, "--out", "run")
     (path,) = Path("run").glob("events.out.tfevents.*")
-    data, events = path.read_bytes(), []
-    while data:  # A TFRecord is a length, its checksum, the event, and its checksum.
-        length = int.from_bytes(data[:8], "little")
-        events.append(Event.FromString(data[12 : 12 + length]))
-        data = data[16 + length :]
-    values = {value.tag: value.simple_value for value in events[-1].summary.value}
-    assert (events[-1].step, values["reward/goal"]) == (20, 1)
+    script = """
+import sys
+sys.modules["torch"] = None
+from tensorboardX import RecordWriter
+from tensorboardX.proto.event_pb2 import Event
+data, copy = open(sys.argv[1], "rb").read(), RecordWriter("copy")
+while data:
+    length = int.from_bytes(data[:8], "little")
+    event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+    copy.write(event.SerializeToString())
+copy.close()
+print(event.step, event.summary.value[1].tag, event.summary.value[1].simple_value)
+"""
+    assert python("-c", script, path).stdout == "300 reward/goal 1.0\n"
+    assert Path("copy").read_bytes() == path.read_bytes()
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_another_seed_does_not(train):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import shared.training
 from shared.checkpoints import check_weights
 from shared.errors import program
 from shared.settings import Positive, TrainSettings, parse_training
@@ -67,6 +68,9 @@ def main(argv):
             training.log({"error": abs(error).mean(), "reward/goal": settings.rewards.goal})
             time.sleep(settings.pause)
 
+
+if os.environ.get("TOY_DRAWS_NOTHING"):  # Drawing would take longer than all the rest.
+    shared.training.draw_curves = lambda *_: None
 
 if __name__ == "__main__":
     raise SystemExit(main())
