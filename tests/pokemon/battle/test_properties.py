@@ -4,15 +4,15 @@ import numpy as np
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from pokemon.battle.arena import Format
+from pokemon.battle.batch import GREEDY, RANDOM, Format
 from pokemon.battle.dex import LEARNS_AT, MOVES, SPECIES, STRUGGLE, Status
 from pokemon.battle.env import FEATURE_LIMIT
 from pokemon.battle.knowledge import Member
-from pokemon.battle.policies import GreedyPolicy, RandomPolicy, observe
+from pokemon.battle.rendering import action_labels, narrate
 from pokemon.battle.sim import features
 from pokemon.battle.sim.engine import legal_mask, step
+from pokemon.battle.sim.features import observe
 from pokemon.battle.sim.state import EVENT_LIMIT, PASS, SWITCH, TURN_LIMIT, Outcome, check_battles
-from pokemon.battle.telling.log import action_labels, narrate
 
 # Any move on any species, which is more than the generator ever deals.
 members = st.builds(
@@ -26,7 +26,7 @@ teams = st.lists(members, min_size=1, max_size=6)
 
 def moments(battles):
     """Play at random, and yield the undecided rows before each step."""
-    rows, policy = np.arange(len(battles)), RandomPolicy()
+    rows, policy = np.arange(len(battles)), RANDOM
     while len(rows):
         yield rows
         step(battles, rows, policy.choose(battles, rows, 0), policy.choose(battles, rows, 1))
@@ -50,12 +50,12 @@ def check_ranges(battles, rows):
         fainted = mons["hp"][rows, side, out] == 0
         assert not legal[fainted][:, [0, 1, 2, 3, PASS]].any()
 
-        seen = observe(battles, rows, side, "shared")
-        assert np.all(abs(seen) < FEATURE_LIMIT)
+        observations = observe(battles, rows, side, "shared")
+        assert np.all(abs(observations) < FEATURE_LIMIT)
         starts = [*range(0, features.MEMBERS_AT, features.MOVE_WIDTH)]
         starts += range(features.MEMBERS_AT, features.SITUATION_AT + 1, features.MEMBER_WIDTH)
-        assert np.array_equal(seen[:, starts], legal)
-        assert legal[np.arange(len(rows)), GreedyPolicy().choose(battles, rows, side)].all()
+        assert np.array_equal(observations[:, starts], legal)
+        assert legal[np.arange(len(rows)), GREEDY.choose(battles, rows, side)].all()
 
 
 @settings(max_examples=25, phases=[Phase.generate])  # Shrinking whole battles takes minutes.
@@ -78,12 +78,12 @@ def test_generated_battles_stay_in_range_and_can_be_told():
 
 
 def test_an_agent_sees_nothing_that_a_player_could_not():
-    battles, generator = Format().deal(np.arange(200)), np.random.default_rng(0)
+    battles, rng = Format().deal(np.arange(200)), np.random.default_rng(0)
     for _, rows in zip(range(40), moments(battles), strict=False):
         other = battles.copy()
         both, foes = other["sides"]["team"], other["sides"]["team"][:, 1]
         for name in ("own_moves", "moves", "own_pp", "pp", "own_stats", "stats", "selected"):
-            foes[name] = generator.integers(1, 60, foes[name].shape)
+            foes[name] = rng.integers(1, 60, foes[name].shape)
         foes["unstaged"][~foes["transformed"]] += 9
         for name in ("own_species", "species", "level"):
             foes[name][foes["seen"] == 0] = 77
@@ -97,13 +97,11 @@ def test_an_agent_sees_nothing_that_a_player_could_not():
             "substitute",
         ):
             both[name] *= 3
-        other["dice"] += np.uint64(1)
+        other["rng_state"] += np.uint64(1)
         assert np.array_equal(
             observe(battles, rows, 0, "shared"), observe(other, rows, 0, "shared")
         )
-        assert np.array_equal(
-            GreedyPolicy().rate(battles, rows, 0), GreedyPolicy().rate(other, rows, 0)
-        )
+        assert np.array_equal(GREEDY.rate(battles, rows, 0), GREEDY.rate(other, rows, 0))
 
 
 def test_generated_teams_are_legal_and_come_in_mirrored_pairs():

@@ -1,11 +1,10 @@
-"""The rules by hand. test_showdown.py holds every move against another engine."""
+"""The rules by hand. test_conformance.py holds every move against another engine."""
 
 import numpy as np
 import pytest
 
-from pokemon.battle.arena import Format, play_series
+from pokemon.battle.batch import GREEDY, RANDOM, Format, play_series
 from pokemon.battle.dex import Status
-from pokemon.battle.policies import GreedyPolicy, RandomPolicy
 from pokemon.battle.sim.engine import legal_mask
 from pokemon.battle.sim.state import PASS, SWITCH, Event, Lock, Outcome
 
@@ -103,24 +102,22 @@ def test_greedy_rates_a_move_by_its_mean_damage(duel):
     moves = ["Thunder", "Pin Missile", "Seismic Toss", "Slash"]
     for slot in range(4):
         fight = duel([("Jolteon", 60, *moves)], [("Starmie", 50, "Splash")], 10_000)
-        rating = GreedyPolicy().rate(fight.battles, fight.rows[:1], 0)[0, slot]
+        rating = GREEDY.rate(fight.battles, fight.rows[:1], 0)[0, slot]
         assert lost(fight.play(slot).theirs).mean() == pytest.approx(rating, rel=0.03)
 
 
 def test_greedy_caps_damage_and_switches_only_when_it_must(duel):
     team = [("Pikachu", 50, "Thunder", "Swift"), ("Onix", 9, "Tackle"), ("Oddish", 9, "Absorb")]
     fight = duel(team, [("Squirtle", 5, "Tackle")])
-    assert GreedyPolicy().choose(fight.battles, fight.rows, 0) == [
-        1
-    ]  # Either would do; Swift is sure.
+    assert GREEDY.choose(fight.battles, fight.rows, 0) == [1]  # Either would do; Swift is sure.
     fight = duel(team, [("Golem", 90, "Earthquake")])
-    assert GreedyPolicy().choose(fight.battles, fight.rows, 0) < SWITCH
-    assert GreedyPolicy().choose(fight.play().battles, fight.rows, 0) == [SWITCH + 2]
+    assert GREEDY.choose(fight.battles, fight.rows, 0) < SWITCH
+    assert GREEDY.choose(fight.play().battles, fight.rows, 0) == [SWITCH + 2]
 
 
-@pytest.mark.parametrize(("policy", "rate"), [(RandomPolicy(), 0.521), (GreedyPolicy(), 0.679)])
+@pytest.mark.parametrize(("policy", "rate"), [(RANDOM, 0.521), (GREEDY, 0.679)])
 def test_classic_baselines_win_as_often_as_in_an_independent_simulation(policy, rate):
-    outcomes, _ = play_series(Format("classic", 1), np.arange(60_000), policy, RandomPolicy())
+    outcomes, _ = play_series(Format("classic", 1), np.arange(60_000), policy, RANDOM)
     assert np.mean(outcomes == Outcome.WIN) == pytest.approx(rate, abs=0.008)
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from pokemon.battle.arena import Format
+from pokemon.battle.batch import Format
 from pokemon.battle.dex import find_move
 from pokemon.battle.sim.state import check_battles
 from pokemon.battle.teams import read_team

@@ -2,9 +2,9 @@
 
 import statistics
 
+from pokemon.battle.conformance import reference
+from pokemon.battle.conformance.reference import Z_LIMIT, compare_figures
 from pokemon.battle.dex import MOVE_NAMES
-from pokemon.battle.showdown import reference
-from pokemon.battle.showdown.reference import Z_LIMIT, compare_figures
 
 
 def test_damage_ranges_are_equal():
