@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pokemon.battle.batch import RANDOM, play_out
-from pokemon.battle.conformance.reference import INSTALL, ask_showdown
-from pokemon.battle.conformance.trials import Trial, match_up
+from pokemon.battle.conformance import INSTALL, Trial, ask_showdown, match_up
 from pokemon.battle.sim.state import BATTLE
 from shared.benchmarks import PeakMemory
 from shared.errors import UserError, say

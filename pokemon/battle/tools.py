@@ -73,17 +73,17 @@ def conformance(record: Path | None = None) -> None:
     Args:
         record: First record them again, with the @pkmn/sim that npm installed in this folder.
     """
-    from pokemon.battle.conformance import reference
+    from pokemon.battle import conformance as showdown
 
     if record:
-        check_output(reference.REFERENCE)
-        reference.record(record)
-    ranges = reference.compare_damage()
+        check_output(showdown.REFERENCE)
+        showdown.record(record)
+    ranges = showdown.compare_damage()
     differing = [
         f"{name}: {ours}, Showdown {theirs}" for name, ours, theirs in ranges if ours != theirs
     ]
     say(f"damage: {len(ranges) - len(differing)} of {len(ranges)} ranges are equal")
-    effects, match_ups = map(reference.compare_figures, ("effects", "match_ups"))
+    effects, match_ups = map(showdown.compare_figures, ("effects", "match_ups"))
     wins = [each for each in match_ups if each.figure == "win"]
     lengths = [each for each in match_ups if each.figure == "turns"]
     for label, figures in (("effects", effects), ("win rates", wins), ("lengths", lengths)):
@@ -100,7 +100,7 @@ def conformance(record: Path | None = None) -> None:
     differing += [
         f"{each.trial}: {each.figure} {each.ours:.4g}, Showdown {each.showdown:.4g}"
         for each in effects + match_ups
-        if abs(each.z) > reference.Z_LIMIT
+        if abs(each.z) > showdown.Z_LIMIT
     ]
     for line in differing:
         say(f"differs: {line}")

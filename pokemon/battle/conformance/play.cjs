@@ -1,4 +1,4 @@
-// Plays the trials that reference.py sends on standard input in @pkmn/sim, and prints figures.
+// Plays the trials that __init__.py sends on standard input in @pkmn/sim, and prints figures.
 const {Battle, PRNG} = require('@pkmn/sim');
 
 const every = value => ({hp: value, atk: value, def: value, spa: value, spd: value, spe: value});
@@ -38,7 +38,7 @@ function playRandomly(battle, limit, dice) {
   return turns;
 }
 
-// The same figures as trials.py reads from our battles.
+// The same figures as our_figures reads from our battles.
 function sideFigures(battle, side) {
   const mon = side.active[0], has = mon.volatiles;
   const figures = {hp: total(side.pokemon.map(member => member.hp))};

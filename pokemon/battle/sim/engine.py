@@ -6,10 +6,9 @@ actions are in the order of ``rows``.
 
 import numpy as np
 
-from pokemon.battle.sim.classic import play_classic_turn
 from pokemon.battle.sim.compiled import kernel, rule
 from pokemon.battle.sim.state import ACTIONS, ONLY_PASS, Battle, Outcome, Side, make_ready, roll
-from pokemon.battle.sim.turn import legal_actions, play_turn
+from pokemon.battle.sim.turn import legal_actions, play_classic_turn, play_turn
 
 _BITS = (np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS)) & 1
 LEGAL_COUNT = _BITS.sum(axis=1).astype(np.uint8)

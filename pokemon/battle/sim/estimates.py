@@ -8,16 +8,17 @@ import numpy as np
 
 from pokemon.battle.dex import MOVES, SPECIES, Effect
 from pokemon.battle.sim.compiled import kernel, rule
-from pokemon.battle.sim.damage import (
+from pokemon.battle.sim.moves import (
     HIGHEST_ROLL,
+    IS_ATTACK,
     LOWEST_ROLL,
+    can_affect,
     classic_critical_chance,
     critical_chance,
     hit_chance,
     set_damage,
     top_damage,
 )
-from pokemon.battle.sim.moves import IS_ATTACK, can_affect
 from pokemon.battle.sim.state import (
     PASS,
     SLOTS,

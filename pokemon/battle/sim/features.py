@@ -7,7 +7,6 @@ import numpy as np
 
 from pokemon.battle.dex import MOVES, SPECIES, Effect, Stat, Status, Type
 from pokemon.battle.sim.compiled import kernel, rule
-from pokemon.battle.sim.damage import top_damage
 from pokemon.battle.sim.effects import side_effect_possible, takes_effect
 from pokemon.battle.sim.estimates import (
     BAR_PIXELS,
@@ -17,7 +16,7 @@ from pokemon.battle.sim.estimates import (
     estimate_foe,
     forecast,
 )
-from pokemon.battle.sim.moves import IS_ATTACK, can_affect
+from pokemon.battle.sim.moves import IS_ATTACK, can_affect, top_damage
 from pokemon.battle.sim.state import MON, PASS, SLOTS, SWITCH, TEAM, Battle, Lock, Mon, active
 
 TYPICAL_POWER = 70

@@ -4,8 +4,7 @@ import numpy as np
 
 from pokemon.battle.dex import DATA, LEARNS_AT, MOVES, NEVER, SPECIES, Effect, Stat
 from pokemon.battle.sim.compiled import kernel, rule
-from pokemon.battle.sim.damage import effectiveness
-from pokemon.battle.sim.moves import IS_ATTACK
+from pokemon.battle.sim.moves import IS_ATTACK, effectiveness
 from pokemon.battle.sim.state import (
     SLOTS,
     TURN_LIMIT,

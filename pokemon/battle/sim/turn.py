@@ -1,10 +1,19 @@
-"""One turn under Generation 1's rules: what is legal, who goes first, and who cannot move."""
+"""One turn: what is legal, who goes first, who cannot move, and pokemonBot's simpler turn."""
 
-from pokemon.battle.dex import MOVES, STRUGGLE, Stat, Status
+from pokemon.battle.dex import MOVES, STRUGGLE, Effect, Stat, Status
 from pokemon.battle.sim.compiled import rule
-from pokemon.battle.sim.damage import confusion_damage
 from pokemon.battle.sim.effects import build_rage
-from pokemon.battle.sim.moves import deal, hurt_self, use_move
+from pokemon.battle.sim.moves import (
+    HIGHEST_ROLL,
+    LOWEST_ROLL,
+    classic_critical_chance,
+    confusion_damage,
+    deal,
+    hurt_self,
+    rolled_damage,
+    top_damage,
+    use_move,
+)
 from pokemon.battle.sim.state import (
     NO_MOVE,
     PASS,
@@ -210,3 +219,33 @@ def _end_turn(mon: Mon, foe: Mon) -> None:
             mon.lock = Lock.NONE
     elif mon.lock == Lock.BIDE and not foe.hp:
         mon.lock_damage = 0
+
+
+@rule
+def play_classic_turn(battle: Battle, actions: tuple[int, int]) -> None:
+    """Moves never miss and do nothing but damage. One that has no PP left does nothing."""
+    battle.turn += 1
+    first = first_side(battle, 0)
+    for order in range(2):
+        side = first ^ order
+        user, foe = active(battle, side), active(battle, 1 - side)
+        if user.hp and actions[side] != PASS and not (side == 1 and battle.dummy):
+            _classic_attack(battle, user, foe, actions[side])
+
+
+@rule
+def _classic_attack(battle: Battle, user: Mon, foe: Mon, slot: int) -> None:
+    move = MOVES[user.moves[slot]]
+    user.pp[slot] -= 1
+    user.own_pp[slot] -= 1
+    user.revealed[slot] = user.moves[slot]
+    note(battle, user, Event.USED, user.moves[slot])
+    critical = roll(battle, 512) < classic_critical_chance(user, move)
+    top = top_damage(user, foe, move.type, move.power, critical, False)
+    if not top:
+        note(battle, foe, Event.UNAFFECTED, 0)
+    elif critical:
+        note(battle, user, Event.CRITICAL, 0)
+    damage = rolled_damage(top, LOWEST_ROLL + roll(battle, HIGHEST_ROLL - LOWEST_ROLL + 1))
+    hits = 2 + roll(battle, 4) if move.effect == Effect.MULTI_HIT else 1
+    hurt(battle, foe, damage * (2 if move.effect == Effect.TWO_HITS else hits))

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from pokemon.battle.dex import (
     MOVE_NAMES,
     MOVE_NUMBERS,
@@ -20,7 +22,6 @@ from pokemon.battle.dex import (
 )
 from pokemon.battle.knowledge import Member
 from pokemon.battle.sim.state import SLOTS, TEAM, stat_value
-from pokemon.battle.teams.packed import JSON_START, export_lines, is_packed
 from shared.errors import UserError
 from shared.files import read_text
 
@@ -47,6 +48,12 @@ LATER_LINE = re.compile(r"\w+ nature( *\(.*\))?|shiny|gigantamax|\[.*\]( *@.*)?|
 """Those of them that have no key. The newest exports put "[Ability] @ Item" on a line."""
 TEAM_HEADER = re.compile(r"===.*===")
 SEPARATOR = re.compile(r"[-=]*|```\w*")
+FIELDS = 11
+"""Bars in a packed Pokémon: name|species|item|ability|moves|nature|EVs|gender|IVs|shiny|level|."""
+PACKED_SET = re.compile(rf"((?:[^|]*\|){{{FIELDS}}})[^]|]*(?:\]|$)")
+JSON_START = re.compile(r'\s*\[\s*\{\s*"')
+STATS = ("HP", "Atk", "Def", "SpA", "SpD", "Spe")
+"""In the packed order."""
 
 
 @dataclass
@@ -78,9 +85,9 @@ def read_team(path: Path) -> list[Member]:
     lines = [text] if JSON_START.match(text) else text.split("\n")
     for number, line in enumerate(map(str.strip, lines), start=1):
         try:
-            if is_packed(line) and entries:
+            if _is_packed(line) and entries:
                 raise ValueError(SECOND_TEAM)
-            for part in export_lines(line) if is_packed(line) else [line]:
+            for part in _export_lines(line) if _is_packed(line) else [line]:
                 _read_line(entries, number, part)
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
@@ -199,3 +206,61 @@ def _whole(text: str, what: str, lowest: int, highest: int) -> int:
     if not text.isdecimal() or not lowest <= int(text) <= highest:
         raise ValueError(f"{what} must be a whole number from {lowest} to {highest}, not {text!r}")
     return int(text)
+
+
+class _Set(msgspec.Struct):
+    """What matters in Generation 1 of one Pokémon in a JSON team."""
+
+    name: str = ""
+    species: str = ""
+    moves: list[str] = msgspec.field(default_factory=list)
+    level: int | None = None
+    evs: dict[str, int] | None = None
+    ivs: dict[str, int] | None = None
+
+
+def _is_packed(text: str) -> bool:
+    """Whether the text is a whole team in either form. A nickname may hold a bar or two."""
+    return text.count("|") > 4 or JSON_START.match(text) is not None
+
+
+def _export_lines(text: str) -> list[str]:
+    """A packed or JSON team as the text format's lines. Raises ValueError if it is not whole."""
+    return _from_json(text) if JSON_START.match(text) else _from_packed(text)
+
+
+def _from_json(text: str) -> list[str]:
+    try:
+        team = msgspec.json.decode(text, type=list[_Set])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"this is not a whole JSON team ({error}); export it again") from None
+    lines = []
+    for each in team:
+        evs, ivs = (
+            [str(table.get(stat.lower(), "")) for stat in STATS] if table else []
+            for table in (each.evs, each.ivs)
+        )
+        lines += _lines(each.species or each.name, each.moves, str(each.level or ""), evs, ivs)
+    return lines
+
+
+def _from_packed(text: str) -> list[str]:
+    if text.count("|") % FIELDS == 1:  # The team builder stores "format]team's name|" in front.
+        text = text.partition("|")[2]
+    lines = []
+    while text:
+        if not (found := PACKED_SET.match(text)):
+            raise ValueError("this packed team is cut short or damaged; copy it again, on one line")
+        name, species, _, _, moves, _, evs, _, ivs, _, level, _ = found[1].split("|")
+        spreads = (field.split(",") if field else [] for field in (evs, ivs))
+        lines += _lines(species or name, moves.split(","), level, *spreads)
+        text = text[found.end() :]
+    return lines
+
+
+def _lines(species: str, moves: list[str], level: str, evs: list[str], ivs: list[str]) -> list[str]:
+    lines = [f"({species})", f"Level: {level or 100}"]
+    for key, amounts, blank in (("EVs", evs, 0), ("IVs", ivs, 31)):
+        parts = (f"{amount or blank} {stat}" for amount, stat in zip(amounts, STATS, strict=False))
+        lines.append(f"{key}: {' / '.join(parts)}")
+    return [*lines, *(f"Move: {move}" for move in moves)]

@@ -2,13 +2,13 @@
 
 import statistics
 
-from pokemon.battle.conformance import reference
-from pokemon.battle.conformance.reference import Z_LIMIT, compare_figures
+from pokemon.battle import conformance
+from pokemon.battle.conformance import Z_LIMIT, compare_figures
 from pokemon.battle.dex import MOVE_NAMES
 
 
 def test_damage_ranges_are_equal():
-    ranges = reference.compare_damage()
+    ranges = conformance.compare_damage()
     assert len(ranges) > 500
     assert [row for row in ranges if row[1] != row[2]] == []
 
@@ -30,7 +30,7 @@ def test_win_rates_and_lengths_agree_within_sampling_error():
 
 
 def test_the_comparison_notices_a_missing_side_effect(monkeypatch):
-    trials = {trial.name: (trial, sums) for trial, sums in reference.recorded("effects")}
+    trials = {trial.name: (trial, sums) for trial, sums in conformance.recorded("effects")}
     swapped = (trials["Surf, plain"][0], trials["Ice Beam, plain"][1])
-    monkeypatch.setattr(reference, "recorded", lambda part: [swapped])
+    monkeypatch.setattr(conformance, "recorded", lambda part: [swapped])
     assert "foe freeze" in [each.figure for each in compare_figures("effects") if each.z < -Z_LIMIT]
