@@ -7,7 +7,7 @@ from pokemon.battle.settings import BattlePlaySettings, check_training, preset, 
 from shared.flags import to_flags
 from shared.policy import Policy
 from shared.results import Result
-from shared.runs import Run, list_models
+from shared.runs import Run
 from shared.settings import from_keywords, resolve_training
 
 
@@ -31,13 +31,9 @@ def learn(**keywords: Any) -> Run:
     return algorithm(settings, opponent).train(to_flags({"task": "battle"} | keywords))
 
 
-def evaluate(policy: object = None, **keywords: Any) -> Result:
-    """Play battles in the simulator. The keywords are the flags of ``play.py --task battle``."""
-    if isinstance(policy, os.PathLike) or policy in list_models("pokemon"):
-        policy, keywords = None, keywords | {"model": policy}
-    elif isinstance(policy, str):
-        policy, keywords = None, keywords | {"policy": policy}
+def evaluate(agent: object = None, /, **keywords: Any) -> Result:
+    """Judge ``agent``, or else the policy that ``play.py --task battle``'s keywords name."""
     flags = from_keywords(BattlePlaySettings(headless=True), keywords)
     from pokemon.battle.evaluation import BattleEvaluator
 
-    return BattleEvaluator(flags).run(policy)
+    return BattleEvaluator(flags).run(agent)
