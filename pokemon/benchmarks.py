@@ -6,13 +6,12 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 
 from pokemon.backends.bedroom import LiveRoom
-from pokemon.backends.desktop.console import DesktopConsole
 from pokemon.backends.desktop.emulators import load_emulators
 from pokemon.backends.gameboy import addresses
 from pokemon.backends.gameboy.cartridge import Cartridge
@@ -59,13 +58,12 @@ Capture = tuple[Text, np.ndarray, Sequence[Span]]
 """The tile map, the captured picture, and the lines that the screen has."""
 
 
-@contextmanager
-def open_window(emulator: str, rom: str | None, config: object = None) -> Iterator[DesktopConsole]:
+def open_window(
+    emulator: str, rom: str | None, config: object = None
+) -> AbstractContextManager[Console]:
     """An emulator of our own, read from memory."""
     flags = {"backend": "desktop", "emulator": emulator, "rom": rom, "config": config}
-    with open_console(override(ConsoleSettings(headless=True), flags, "flags")) as console:
-        assert isinstance(console, DesktopConsole)
-        yield console
+    return open_console(override(ConsoleSettings(headless=True), flags, "flags"))
 
 
 def time_steps(console: Console, steps: int) -> tuple[list[float], list[float]]:
@@ -167,7 +165,7 @@ def judge(captures: Sequence[Capture], cartridge: Cartridge) -> dict[str, Counte
     return dict(sorted(counts.items()))
 
 
-def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Capture:
+def _capture(console: Console, spans: Sequence[Span]) -> Capture:
     """Captured while the tile map stands still. What the picture shows plays no part in that."""
 
     def lines(text: Text) -> list[str]:
@@ -181,7 +179,7 @@ def _capture(console: DesktopConsole, spans: Sequence[Span]) -> Capture:
             return before, picture, spans
 
 
-def _speech_captures(console: DesktopConsole) -> Iterator[Capture]:
+def _speech_captures(console: Console) -> Iterator[Capture]:
     console.restart()
     while not console.look().text.has_dialog:
         console.press(Button.START)
@@ -198,7 +196,7 @@ def _speech_captures(console: DesktopConsole) -> Iterator[Capture]:
 
 
 def _battle_captures(
-    console: DesktopConsole, moves: Iterator[int], rng: np.random.Generator, count: int
+    console: Console, moves: Iterator[int], rng: np.random.Generator, count: int
 ) -> Iterator[Capture]:
     def go(button: Button, cursor: tuple[int, int]) -> None:
         console.confirm(button, lambda frame: frame.text.cursor == cursor, "a battle menu", 90)

@@ -1,8 +1,8 @@
-"""Pokémon's runs of format 1, in format 2. The room's changes are here, and a battle's with it."""
+"""Pokémon's runs of format 1, in format 2. Here the room's changes join the battles'."""
 
-from pokemon.battle.migration import MIGRATION as BATTLE
+from pokemon.battle.migration import BattleMigration
 from shared.checkpoints import Tree, Weights
-from shared.migration import Migration, Renames, Settings
+from shared.migration import Renames, Settings
 
 ROOM_RENAMES = {
     "discount": "gamma",
@@ -16,23 +16,20 @@ ROOM_RENAMES = {
 BUFFER_COLUMNS = ("observations", "actions", "rewards", "next_observations", "terminated")
 
 
-class PokemonMigration(Migration):
+class PokemonMigration(BattleMigration):
     """Settings that name no task, as a sweep's may, are the room's."""
 
     def renames(self, old: Settings) -> Renames:
-        return BATTLE.renames(old) if _is_battle(old) else ROOM_RENAMES
-
-    def settings(self, renamed: Settings) -> Settings:
-        return BATTLE.settings(renamed) if _is_battle(renamed) else renamed
+        return super().renames(old) if _is_battle(old) else ROOM_RENAMES
 
     def model(self, model: Tree, settings: Settings) -> Tree:
         if _is_battle(settings):
-            return BATTLE.model(model, settings)
+            return super().model(model, settings)
         return {"weights": _named(model["weights"])}
 
     def learner(self, state: Tree, settings: Settings) -> Tree:
         if _is_battle(settings):
-            return BATTLE.learner(state, settings)
+            return super().learner(state, settings)
         weights = _named(state["weights"])
         flat = [path.replace("/", "_") for path in weights]
         moments = [f"{name}_{moment}" for name in flat for moment in ("momentum", "velocity")]
@@ -47,12 +44,6 @@ class PokemonMigration(Migration):
             "unfinished": state["unfinished"],
             "rng": state["generator"],
         }
-
-    def metrics(self, settings: Settings) -> Renames:
-        return BATTLE.metrics(settings) if _is_battle(settings) else {}
-
-    def play_flags(self, flags: list[str]) -> list[str]:
-        return BATTLE.play_flags(flags)
 
 
 def _is_battle(settings: Settings) -> bool:

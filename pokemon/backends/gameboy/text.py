@@ -4,6 +4,7 @@ A picture is matched with the tiles in the user's own ROM, or else given to tess
 """
 
 import functools
+import itertools
 import os
 import re
 import string
@@ -154,15 +155,16 @@ class GlyphReader:
     """Turns 160x144 pictures into text. A tile matches in every pixel or is unknown."""
 
     def __init__(self, cartridge: Cartridge) -> None:
-        self._tiles: dict[bytes, int] = {bytes(8): Tile.SPACE}
+        self._tiles: dict[int, int] = {0: Tile.SPACE}
+        """By shape: a bit for each of 64 pixels."""
         for sheet in cartridge.sheets:
             data = np.frombuffer(
                 cartridge.data, np.uint8, sheet.count * 8 * sheet.planes, sheet.offset
             )
             shapes = np.bitwise_or.reduce(data.reshape(sheet.count, 8, sheet.planes), axis=2)
-            for tile, shape in enumerate(shapes, sheet.first_tile):
+            for tile, shape in enumerate(shapes.view(np.uint64).ravel().tolist(), sheet.first_tile):
                 if tile in CHARACTERS or tile in SIGNS:
-                    self._tiles.setdefault(shape.tobytes(), tile)
+                    self._tiles.setdefault(shape, tile)
 
     def read(self, picture: np.ndarray) -> Text:
         """The text in a picture."""
@@ -170,8 +172,9 @@ class GlyphReader:
         if marks is None:
             return Text(np.full((ROWS, COLUMNS), Tile.UNKNOWN, np.uint8))
         cells = np.packbits(marks, axis=1).reshape(ROWS, 8, COLUMNS).transpose(0, 2, 1)
-        tiles = [self._tiles.get(cell.tobytes(), Tile.UNKNOWN) for cell in cells.reshape(-1, 8)]
-        return Text(np.array(tiles, np.uint8).reshape(ROWS, COLUMNS))
+        shapes = np.ascontiguousarray(cells).view(np.uint64).ravel().tolist()
+        tiles = bytes(map(self._tiles.get, shapes, itertools.repeat(Tile.UNKNOWN)))
+        return Text(np.frombuffer(tiles, np.uint8).reshape(ROWS, COLUMNS))
 
 
 class TesseractText(Text):

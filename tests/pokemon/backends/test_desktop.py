@@ -37,6 +37,13 @@ def desktop(flags):
 needs = pytest.mark.needs
 
 
+@pytest.fixture(autouse=True)
+def without_opengl(monkeypatch):
+    """A virtual screen has no GPU, and SDL's own drawing costs far less than emulating one."""
+    monkeypatch.setenv("SDL_RENDER_DRIVER", "software")
+    monkeypatch.setenv("SDL_FRAMEBUFFER_ACCELERATION", "0")
+
+
 @contextmanager
 def running(*command, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -54,8 +61,17 @@ def running(*command, **options):
 def playing(*flags):
     """Gives ``play.py`` once it has the emulator's window."""
     with running(sys.executable, *flags) as process:
-        assert any(line.startswith("Playing in") for line in process.stdout), process.stderr.read()
+        read_until(process, "Playing in")
         yield process
+
+
+def read_until(process, start):
+    output = ""
+    for line in process.stdout:
+        output += line
+        if line.startswith(start):
+            return output
+    pytest.fail(process.stderr.read())
 
 
 def xdotool(*words):
@@ -175,26 +191,34 @@ print(hex(gzip.decompress(state).index(memory.ram)))
 
 
 @needs("VisualBoyAdvance", "xdotool")
-@pytest.mark.parametrize("how", ["Esc", "corner", "SIGTERM"])
-def test_stopping_releases_the_keys_and_closes_the_emulator(display, how):
-    with playing(*WANDER) as process:
-        (emulator,) = psutil.Process(process.pid).children()
-        while not keys_down():
-            time.sleep(0.02)
-        if how == "SIGTERM":
-            process.send_signal(signal.SIGTERM)
-        else:
-            xdotool(*(("key", "Escape") if how == "Esc" else ("mousemove", "0", "0")))
-        output = process.stdout.read()
+def test_stopping_releases_the_keys_and_closes_the_emulator(display):
+    script = """
+for _ in range(3):
+    print("Status", desktop("--emulator vba --headless --loop"), flush=True)
+    input()
+"""
+    with running(sys.executable, "-c", IMPORTS + script, stdin=subprocess.PIPE) as process:
+        for how in ("Esc", "SIGTERM", "corner"):
+            read_until(process, "Playing in")
+            (emulator,) = psutil.Process(process.pid).children()
+            while not keys_down():
+                time.sleep(0.02)
+            if how == "SIGTERM":
+                process.send_signal(signal.SIGTERM)
+            else:
+                xdotool(*(("key", "Escape") if how == "Esc" else ("mousemove", "0", "0")))
+            output = read_until(process, "Status")
+            assert output.endswith("Status 0\n")
+            assert how == "SIGTERM" or how in output
+            assert not keys_down()
+            assert not emulator.is_running()
+            print(file=process.stdin, flush=True)
         assert (process.wait(), process.stderr.read()) == (0, "")
-    assert how == "SIGTERM" or how in output
-    assert not keys_down()
-    assert not emulator.is_running()
 
 
 INTRUDER = """
 import pygame
-pygame.display.set_mode((1900, 1000)); pygame.display.set_caption("Notes")
+pygame.display.set_caption("Notes"); pygame.display.set_mode((1900, 1000))
 while True:
     if pygame.event.wait().type == pygame.KEYDOWN: print("typed", flush=True)
 """

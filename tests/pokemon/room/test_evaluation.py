@@ -4,6 +4,7 @@ import json
 import shutil
 
 import gymnasium
+import imageio_ffmpeg
 import pytest
 from PIL import Image
 
@@ -80,18 +81,16 @@ def test_a_result_holds_the_path(tmp_path):
     assert pokemon.evaluate("random", episodes=30).success_rate < 0.2
 
 
-def test_drawing_and_recording_the_simulator(tmp_path):
-    pokemon.evaluate(draw=tmp_path / "policy.png", record=tmp_path / "walk.gif")
-    with Image.open(tmp_path / "policy.png") as picture, Image.open(tmp_path / "walk.gif") as film:
-        assert picture.width > 400
-        assert film.n_frames > 9
-
-
-def test_recording_the_game(tmp_path):
-    import imageio_ffmpeg
-
-    pokemon.evaluate(backend="pyboy", rom="practice", record=tmp_path / "walk.mp4")
+@pytest.mark.parametrize("backend", ["sim", "pyboy"])
+def test_recording(tmp_path, backend):
+    pokemon.evaluate(backend=backend, record=tmp_path / "walk.mp4")
     assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "walk.mp4")[0] > 9
+
+
+def test_drawing(tmp_path):
+    pokemon.evaluate(draw=tmp_path / "policy.png")
+    with Image.open(tmp_path / "policy.png") as picture:
+        assert picture.width > 400
 
 
 @pytest.mark.parametrize(
