@@ -44,7 +44,7 @@ struct Battler { struct Head head; struct Word dvs; struct Body body; uint8_t pp
 struct Member { struct Head head; uint8_t history[17], pp[SLOTS]; struct Body body; };
 #define PARTY ((struct Member *)AT_PARTY)
 
-/* build.py makes these three from roster.py. The chart counts in halves. */
+/* build.py makes these three from backends/gameboy/roster.py. The chart counts in halves. */
 struct Robot { const char *name; uint8_t record[sizeof(struct Member)]; };
 struct Move { const char *name; uint8_t id, type, special, power, pp, stat; };
 extern const struct Robot robots[];

@@ -37,13 +37,6 @@ def desktop(flags):
 needs = pytest.mark.needs
 
 
-@pytest.fixture(autouse=True)
-def without_opengl(monkeypatch):
-    """A virtual screen has no GPU, and SDL's own drawing costs far less than emulating one."""
-    monkeypatch.setenv("SDL_RENDER_DRIVER", "software")
-    monkeypatch.setenv("SDL_FRAMEBUFFER_ACCELERATION", "0")
-
-
 @contextmanager
 def running(*command, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
