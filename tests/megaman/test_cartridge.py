@@ -5,9 +5,9 @@ import random
 import zipfile
 
 import pytest
-from megaman.console import cartridge
 
 from megaman import game, play, train
+from megaman.backends import cartridge
 from megaman.backends.cartridge import REAL_HEADER, REAL_SIZE, find_cartridge, read_cartridge
 from megaman.practice.build import build_cartridge
 

@@ -1,13 +1,10 @@
 """Training on grey frames: it learns, repeats, resumes across phases, and survives its workers."""
 
+import multiprocessing
 import signal
-import subprocess
-import sys
-import time
 
 import gymnasium
 import numpy as np
-import psutil
 import pytest
 import torch
 
@@ -210,33 +207,21 @@ def test_the_classic_preset_is_the_write_ups_recipe():
     assert type(policy.pi_features_extractor).__name__ == "NatureCNN"
 
 
-def test_a_dead_worker_costs_one_line_and_leaves_nothing_behind(tmp_path, trained):
-    before = trained("run", "--steps", 32)
-    flags = ["--resume", before.path, "--workers", "2", "--steps", "1000000"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-m", "megaman.train", *flags], **pipes) as trainer:
-        try:
-            assert "Training in" in trainer.stdout.readline()
-            children = psutil.Process(trainer.pid).children()
-            workers = [child for child in children if "spawn_main" in " ".join(child.cmdline())]
-            assert len(workers) == 2
-            workers[0].kill()
-            errors = trainer.communicate(timeout=120)[1].splitlines()
-        finally:
-            trainer.kill()
-    assert trainer.returncode == 2 and len(errors) == 1 and "--resume" in errors[0]
-    deadline = time.monotonic() + 30
-    while any(map(alive, children)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert not any(map(alive, children))
-    assert trained("run", "--steps", 64).load_checkpoint()["step"] >= 64
+def test_a_dead_worker_costs_one_line_and_leaves_nothing_behind(trained, refusal, monkeypatch):
+    run, others, workers = trained("run", "--steps", 32), {*multiprocessing.active_children()}, []
 
+    def kill_one(_):
+        workers[:] = workers or {*multiprocessing.active_children()} - others
+        workers[0].kill()
+        return {}
 
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    with monkeypatch.context() as patch:
+        patch.setattr(PPO, "train_epoch", kill_one)
+        assert "--resume" in refusal(
+            train.main, "--resume", run.path, "--workers", 2, "--steps", 999
+        )
+    assert [worker.is_alive() for worker in workers] == [False, False]
+    assert trained("run", "--steps", 64, "--workers", 1).load_checkpoint()["step"] >= 64
 
 
 def test_the_last_weights_are_judged_after_a_signal_too(trained, monkeypatch):
