@@ -264,6 +264,7 @@ def start_workers(cartridge: Cartridge, settings: PixelSettings) -> Pool[EnvWork
 
 
 def train(settings: PixelSettings, cartridge: Cartridge, argv: Arguments) -> Run:
+    sb3.check_batch_size(settings)
     stacks = 2 * settings.num_envs * settings.rollout_steps + 24 * settings.batch_size
     check_memory(
         stacks * math.prod(OBSERVATIONS.shape)

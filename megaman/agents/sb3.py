@@ -51,12 +51,6 @@ class PPO:
         options: dict[str, Any],
         seed: int,
     ) -> None:
-        rollout_size = settings.rollout_steps * settings.num_envs
-        if settings.batch_size < 2 or rollout_size % settings.batch_size:
-            raise UserError(
-                f"batch_size must be 2 or more and divide the {rollout_size} steps of a rollout; "
-                "change it, rollout_steps or num_envs"
-            )
         torch.distributions.Distribution.set_default_validate_args(False)  # Rounding can trip it.
         self.settings, self.envs, self.learning_rate = settings, envs, settings.learning_rate
         self.sb3 = MaskablePPO(
@@ -173,6 +167,16 @@ class PoolVecEnv(VecEnv):
 
     def close(self) -> None:
         """The pool belongs to the caller."""
+
+
+def check_batch_size(settings: PPOSettings) -> None:
+    """Refuse one that would leave a smaller last batch."""
+    rollout_size = settings.rollout_steps * settings.num_envs
+    if settings.batch_size < 2 or rollout_size % settings.batch_size:
+        raise UserError(
+            f"batch_size must be 2 or more and divide the {rollout_size} steps of a rollout; "
+            "change it, rollout_steps or num_envs"
+        )
 
 
 def share_out(workers: int, *wholes: Any) -> list[tuple[Any, ...]]:

@@ -41,12 +41,15 @@ def test_a_stage_is_played_without_loading_a_state_or_writing_memory(
 ):
     stage_start(practice, practice.stage())
     loaded, load = [], Console.load
-    monkeypatch.setattr(
-        Console, "load", lambda self, *given: (loaded.append(given), load(self, *given))
-    )
+
+    def watched(console, snapshot, *presses):
+        loaded.append(snapshot is console._core().power_on)
+        load(console, snapshot, *presses)
+
+    monkeypatch.setattr(Console, "load", watched)
     monkeypatch.delattr(Console, "write")
     (episode,) = played("--map", tmp_path / "map.png")["episodes"]
-    assert loaded == [(Console(practice)._core().power_on,)]
+    assert loaded == [True]
     assert episode["reached_boss"] and episode["end"][0] == 5
     assert sum(wound[3] for wound in episode["wounds"]) == 28 - episode["health"]
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")

@@ -193,6 +193,7 @@ def check_sizes(settings: SceneSettings) -> None:
 def train(settings: SceneSettings, cartridge: Cartridge, argv: Arguments) -> Run:
     """Train within the limits. The rates anneal, so the latest model is kept as the best."""
     check_sizes(settings)
+    sb3.check_batch_size(settings)
     # A bad route is reported here, and the workers find its states cached.
     training_starts(cartridge, cartridge.stage(settings.stage), settings.route)
     with start_workers(cartridge, settings) as pool:
