@@ -16,7 +16,6 @@ from shared.checkpoints import save_tree
 from shared.errors import Arguments, program, say
 from shared.frameworks import configure_tensorflow
 from shared.settings import Count, Positive, parse_flags
-from zork import evaluate
 from zork.env import ZorkEnv
 from zork.game import GAME
 from zork.language.actions import ActionGenerator
@@ -52,7 +51,12 @@ def bare_jericho(generator: ActionGenerator, seconds: float) -> float:
     """Steps a second of nothing but ``FrotzEnv.step``, replaying an episode of random commands."""
     import jericho
 
-    (episode,) = evaluate(RandomPolicy(generator, weighted=True), seed=1).episodes
+    policy = RandomPolicy(generator, weighted=True)
+    policy.reset(seed=0)
+    with ZorkEnv(generator.story) as ours:
+        ours.reset(seed=1)
+        while not ours.done:
+            ours.step(policy.act(ours.observation()))
     with tempfile.NamedTemporaryFile(suffix=".z5") as bare:  # Ours may be in an archive.
         Path(bare.name).write_bytes(generator.story.data)
         with warnings.catch_warnings(action="ignore"):
@@ -60,7 +64,7 @@ def bare_jericho(generator: ActionGenerator, seconds: float) -> float:
 
         def work() -> int:
             env.reset()
-            return len([env.step(command) for command in episode.details["commands"]])
+            return len([env.step(command) for command in ours.commands])
 
         return per_second(work, seconds)
 

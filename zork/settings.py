@@ -222,7 +222,8 @@ class PlayFlags(PlaySettings):
 
 
 def settings_for(keywords: Mapping[str, Any]) -> ZorkSettings:
-    """The defaults of the agent that the keywords choose."""
+    """The defaults of the agent that the keywords choose. A resumed run keeps its own."""
+    keywords = {"resume": keywords["resume"]} if keywords.get("resume") else keywords
     agent = chosen("zork", "agent", keywords, ("ddqn", "explorer"))
     return ExplorerSettings() if agent == "explorer" else DdqnSettings()
 

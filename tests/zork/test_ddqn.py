@@ -72,7 +72,7 @@ def test_the_classic_network_has_the_write_ups_sizes_and_converges(generator):
 
 def test_it_learns_to_fetch_the_lantern(agent, interpreter):
     learner = Learner(agent, interpreter)
-    while learner.step < 3000:
+    while learner.step < 5000:
         learner.iterate()
     env, route = learner.actors[0].env, []
     observation, _ = env.reset(seed=1)

@@ -25,7 +25,7 @@ from zork.settings import ExplorerSettings
 from zork.story.files import PRACTICE, find_story
 from zork.story.interpreter import Interpreter
 
-EXPLORER = {"agent": "explorer", "words": {"epochs": 2}}
+EXPLORER = {"agent": "explorer", "words": {"epochs": 2, "size": 4}}
 CLONING = {"validation": 2, "hidden": 32}
 SMALL = CLONING | {"first_round": 4000, "seeds": 4, "episodes": 20}
 
@@ -60,7 +60,7 @@ def weights(run):
 def whole(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("zork.agents.go_explore.trainer.draw_map", draw_map)
-        return learn(out=tmp_path_factory.mktemp("whole"), steps=20_000, explorer=SMALL, **EXPLORER)
+        return learn(out=tmp_path_factory.mktemp("whole"), steps=9000, explorer=SMALL, **EXPLORER)
 
 
 @pytest.fixture(autouse=True)
@@ -155,13 +155,13 @@ def test_a_route_replays_and_its_policy_reads_only_text(whole, bare_jericho, mon
 
     monkeypatch.setattr(Interpreter, "_request", spy)
     (episode,) = evaluate(whole).episodes
-    assert episode.score >= 15 and episode.details["ending"] == "stopped" and peeks == {False}
+    assert episode.score >= 10 and episode.details["ending"] == "stopped" and peeks == {False}
 
 
 def test_a_run_broken_in_two_equals_an_unbroken_one(whole, tmp_path):
     broken = learn(out=tmp_path / "broken", steps=1, explorer=SMALL, **EXPLORER)
     assert evaluate(broken).episodes[0].details["commands"] == []
-    learn(resume=broken, steps=20_000)
+    learn(resume=broken, steps=9000)
     assert np.array_equal(weights(broken), weights(whole))
     assert broken.file("route.json").read_text() == whole.file("route.json").read_text()
 

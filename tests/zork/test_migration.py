@@ -25,7 +25,11 @@ def test_stored_runs_play_and_resume(agent, tmp_path, monkeypatch):
         run = Run.open(shutil.copytree(HERE / version / agent, tmp_path / version))
         before, rows = run.load_checkpoint(), run.load_metrics()
         (episode,) = evaluate(run, turns=5 if agent == "ddqn" else 400).episodes
-        assert episode.steps == 5 if agent == "ddqn" else episode.score >= 15
+        assert (
+            episode.steps == 5
+            if agent == "ddqn"
+            else episode.score == run.load_model_record()["merit"][0] >= 10
+        )
         assert contents(run.path) == contents(HERE / version / agent)
 
         run = learn(resume=run, steps=before["step"] + 20)

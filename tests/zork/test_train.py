@@ -136,6 +136,10 @@ def test_a_setting_that_would_do_nothing_is_refused(flags, cause, refusal):
     assert cause in refusal(train.main, *flags.split())
 
 
+def test_a_resume_keeps_its_agent(whole, refusal):
+    assert "its agent is ddqn" in refusal(train.main, "--resume", whole, "--agent", "explorer")
+
+
 @pytest.mark.parametrize("agent", ["ddqn", "explorer"])
 def test_help_shows_only_what_the_agent_uses(agent, capsys):
     with pytest.raises(SystemExit):

@@ -19,12 +19,11 @@ from zork.story.interpreter import playable
 
 def train(keywords: Mapping[str, Any]) -> Run:
     """Check the settings and the story, and only then load the frameworks and train."""
-    defaults, source = settings_for(keywords), keywords.get("resume") or keywords.get("init")
-    if source and (agent := settings_of(Run.find(source, "zork")).agent) != defaults.agent:
-        raise UserError(f"{source} was trained by another agent; give --agent {agent}")
-    settings: Any = resolve_training("zork", defaults, preset, keywords)
+    settings: Any = resolve_training("zork", settings_for(keywords), preset, keywords)
     source = settings.resume or settings.init
     parent = Run.find(source, "zork") if source else None
+    if parent and (agent := settings_of(parent).agent) != settings.agent:
+        raise UserError(f"{source} was trained by another agent; give --agent {agent}")
     GAME.require()
     choice = None if settings.resume else settings.story
     story = story_of_run(parent, choice) if parent else find_story(choice)
