@@ -12,7 +12,6 @@ from zork.game import GAME
 from zork.language.actions import ActionGenerator
 from zork.language.gather import gather_walkthroughs
 from zork.language.vectors import WordVectors, read_commands
-from zork.report.plots import PLOTS, draw_plots, draw_word_map
 from zork.settings import DdqnSettings, ZorkSettings, settings_of
 from zork.story.files import find_story, story_of_run
 
@@ -67,6 +66,8 @@ def word_map(
         corpus: A folder of walkthroughs, in place of Jericho's.
     """
     check_output(out, ".png", ".svg", ".pdf")
+    from zork.report.plots import draw_word_map
+
     draw_word_map(_generator(story, corpus).vectors, words, out)
     say(f"Wrote {out}")
 
@@ -90,6 +91,8 @@ def plots(run: Path) -> None:
         run: The run folder.
     """
     GAME.require()
+    from zork.report.plots import PLOTS, draw_plots
+
     folder = Run.open(run, "zork")
     story, settings = story_of_run(folder, None), settings_of(folder)
     generator = ActionGenerator(story, settings, WordVectors.of_run(folder))

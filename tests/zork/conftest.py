@@ -59,6 +59,33 @@ def word2vec_once():
         yield
 
 
+@pytest.fixture(scope="package")
+def traced_once():
+    """Tracing takes longer than a short run, so ``DoubleDQN`` reuses an untrained one's graphs."""
+    from zork.agents import ddqn
+
+    agents, build = {}, ddqn.DoubleDQN
+
+    def untrained(generator, settings):
+        key = repr((settings.network, settings.seed, generator.story.checksum))
+        if key not in agents:
+            agent = build(generator, settings)
+            parts = agent.online, agent.target, agent.optimizer
+            agents[key] = agent, [(v, v.numpy().copy()) for part in parts for v in part.variables]
+        agent, initial = agents[key]
+        for variable, value in initial:
+            variable.assign(value)
+        agent.optimizer.learning_rate.assign(settings.learning_rate)
+        agent.settings, agent.steps_done, agent.q.generator = settings, 0, generator
+        agent.q.cached.cache_clear()
+        agent.q.state_of.cache_clear()
+        return agent
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ddqn, "DoubleDQN", untrained)
+        yield untrained
+
+
 @pytest.fixture
 def played(tmp_path):
     """``played(*flags)`` runs play.py and gives its result file."""

@@ -18,22 +18,9 @@ def transition(reward, discount=0.0, state=HALL, command="north"):
     return Transition(state.texts, command, reward, discount, CAVE)
 
 
-@pytest.fixture(scope="module")
-def compiled_agent(generator):
-    agent = DoubleDQN(generator, DdqnSettings(turns=20, epsilon_decay=0.999, **SMALL))
-    variables = [*agent.online.variables, *agent.target.variables, *agent.optimizer.variables]
-    return agent, [(each, each.numpy().copy()) for each in variables]
-
-
 @pytest.fixture
-def agent(compiled_agent):
-    """The default network, untrained. Its graphs are traced once for all tests."""
-    agent, untrained = compiled_agent
-    for variable, value in untrained:
-        variable.assign(value)
-    agent.steps_done = 0
-    agent.q.cached.cache_clear()
-    return agent
+def agent(generator, traced_once):
+    return traced_once(generator, DdqnSettings(turns=20, epsilon_decay=0.999, **SMALL))
 
 
 def assert_converges_on_a_chain_of_two_rooms(agent, updates):

@@ -18,18 +18,17 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("agent", ["ddqn", "explorer"])
-def test_stored_runs_play_and_resume(agent, tmp_path, monkeypatch):
+def test_stored_runs_play_and_resume(agent, tmp_path, monkeypatch, traced_once):
     monkeypatch.setattr("zork.agents.ddqn.draw_plots", lambda *_: None)
     monkeypatch.setattr("zork.agents.go_explore.trainer.draw_map", lambda *_: None)
     for version in ("format1", "format2"):
         run = Run.open(shutil.copytree(HERE / version / agent, tmp_path / version))
         before, rows = run.load_checkpoint(), run.load_metrics()
         (episode,) = evaluate(run, turns=5 if agent == "ddqn" else 400).episodes
-        assert (
-            episode.steps == 5
-            if agent == "ddqn"
-            else episode.score == run.load_model_record()["merit"][0] >= 10
-        )
+        if agent == "ddqn":
+            assert episode.steps == 5
+        else:
+            assert episode.score == run.load_model_record()["merit"][0] >= 10
         assert contents(run.path) == contents(HERE / version / agent)
 
         run = learn(resume=run, steps=before["step"] + 20)

@@ -21,6 +21,8 @@ from zork.agents.ddqn import Learner
 from zork.report.plots import draw_plots
 from zork.report.turn_log import Turn, TurnLog
 
+pytestmark = pytest.mark.usefixtures("traced_once")
+
 SMALL = {"turns": 20, "num_envs": 4, "train_frequency": 8, "batch_size": 16, "buffer_size": 100}
 SMALL |= {"target_update_interval": 7, "epsilon_decay": 0.98, "words": {"epochs": 2}}
 
@@ -35,7 +37,7 @@ def step(folder):
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
+def whole(tmp_path_factory, traced_once):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("zork.agents.ddqn.draw_plots", draw_plots)
         return learn(out=tmp_path_factory.mktemp("runs") / "whole", steps=200, **SMALL).path
