@@ -23,7 +23,7 @@ class Walker:
 @pytest.mark.parametrize("name", ["practice-ddqn", "practice-explorer", "weighted"])
 def test_the_plain_loop_plays_the_episodes_of_play(name, played, tmp_path):
     policy, commands = zork.load(name), []
-    with policy.make_env(turns=100) as env:
+    with policy.make_env(turns=200) as env:
         observation, info = env.reset(seed=1_000_000)
         policy.reset(seed=1_000_000)
         terminated = truncated = False
@@ -35,11 +35,11 @@ def test_the_plain_loop_plays_the_episodes_of_play(name, played, tmp_path):
             observation, _, terminated, truncated, info = env.step(commands[-1])
 
     flag = "--model" if name in zork.list_models() else "--policy"
-    report = played(flag, name, "--headless", "--turns", 100)
+    report = played(flag, name, "--headless", "--turns", 200)
     (episode,) = report["episodes"]
     assert (episode["commands"], episode["success"]) == (commands, info["is_success"])
     assert episode["success"] == (name != "weighted")
-    zork.evaluate(policy, turns=100).save(tmp_path / "ours.json")
+    zork.evaluate(policy, turns=200).save(tmp_path / "ours.json")
     assert Result.load(tmp_path / "ours.json") == Result.load(tmp_path / "result.json")
 
 
