@@ -123,7 +123,7 @@ def test_divergence_of_either_network_is_a_failure(trained, tmp_path, refusal, r
 
 
 def test_another_number_of_workers_goes_on_from_a_checkpoint(trained):
-    trained("run", 1)
+    trained("run", 1, "--task", "boss")  # The workers then translate less of the game.
     trained("run", 2, "--workers", 2)
     checkpoint = trained("run", 3, "--workers", 1).load_checkpoint()
     assert checkpoint["step"] == 3 * AN_UPDATE
