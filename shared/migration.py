@@ -6,7 +6,7 @@ What is particular to a game is in its own ``migration.py``, as a subclass of ``
 
 import importlib
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from shared.checkpoints import Tree
@@ -48,6 +48,18 @@ class Migration:
     def play_flags(self, flags: list[str]) -> list[str]:
         """Those of a sweep."""
         return flags
+
+
+def named(names: Iterable[str], arrays: Iterable[object]) -> Tree:
+    """One of format 1's lists, by name."""
+    return dict(zip(names, arrays, strict=True))
+
+
+def keras_adam(weights: Iterable[str], arrays: Iterable[object]) -> Tree:
+    """The variables of a Keras Adam over these weights, by name."""
+    flat = [name.replace("/", "_") for name in weights]
+    moments = [f"{name}_{moment}" for name in flat for moment in ("momentum", "velocity")]
+    return named((f"adam/{name}" for name in ("iteration", "learning_rate", *moments)), arrays)
 
 
 def upgrade(part: Part, stored: Tree, config: Tree) -> Tree:
