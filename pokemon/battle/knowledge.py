@@ -113,6 +113,15 @@ class Choice:
     """Every legal choice, by its label."""
 
 
+def stats_of(
+    species: int, level: int, dvs: Sequence[int], efforts: Sequence[int] = (0,) * 5
+) -> tuple[int, list[int]]:
+    """The HP and the four other stats. ``dvs`` and ``efforts`` have HP's first."""
+    bases = int(SPECIES[species]["hp"]), *SPECIES[species]["stats"].tolist()
+    hp, *stats = map(stat_value, bases, [level] * 5, dvs, efforts)
+    return hp + level + 5, stats
+
+
 def set_team(battles: np.ndarray, side: int, team: Sequence[Member]) -> None:
     """Give a side this team in every battle. ``engine.start`` then begins them at full health."""
     if not 1 <= len(team) <= TEAM:
@@ -124,12 +133,11 @@ def set_team(battles: np.ndarray, side: int, team: Sequence[Member]) -> None:
             raise ValueError(f"no species {member.species} at level {member.level}")
         if len(member.moves) > SLOTS or not all(0 <= move < len(MOVES) for move in member.moves):
             raise ValueError(f"{list(member.moves)} are not up to {SLOTS} moves")
-        base, mons = SPECIES[member.species], battles["sides"]["team"][:, side, place]
-        bases = [int(base["hp"]), *base["stats"].tolist()]
-        usual = [stat_value(each, member.level, AVERAGE_DV, 0) for each in bases]
+        mons = battles["sides"]["team"][:, side, place]
+        hp, stats = stats_of(member.species, member.level, [AVERAGE_DV] * 5)
         mons["own_species"], mons["level"] = member.species, member.level
-        mons["max_hp"] = member.max_hp or usual[0] + member.level + 5
-        mons["own_stats"] = usual[1:] if member.stats is None else member.stats
+        mons["max_hp"] = member.max_hp or hp
+        mons["own_stats"] = stats if member.stats is None else member.stats
         mons["own_moves"] = _padded(member.moves)
 
 

@@ -12,7 +12,6 @@ import msgspec
 from pokemon.battle.dex import (
     MOVE_NAMES,
     MOVE_NUMBERS,
-    SPECIES,
     SPECIES_NAMES,
     SPECIES_NUMBERS,
     STRUGGLE,
@@ -20,8 +19,8 @@ from pokemon.battle.dex import (
     find_species,
     plain_name,
 )
-from pokemon.battle.knowledge import Member
-from pokemon.battle.sim.state import SLOTS, TEAM, stat_value
+from pokemon.battle.knowledge import Member, stats_of
+from pokemon.battle.sim.state import SLOTS, TEAM
 from shared.errors import UserError
 from shared.files import read_text
 
@@ -70,12 +69,9 @@ class _Entry:
     """The stat that "spd" stands for, once its other stats' names have shown that."""
 
     def member(self) -> Member:
-        bases = [SPECIES[self.species]["hp"], *SPECIES[self.species]["stats"]]
-        hp, *stats = (
-            stat_value(int(base), self.level, iv // 2, ev // 4)
-            for base, iv, ev in zip(bases, self.ivs, self.evs, strict=True)
-        )
-        return Member(self.species, self.level, self.moves, max_hp=hp + self.level + 5, stats=stats)
+        dvs, efforts = [iv // 2 for iv in self.ivs], [ev // 4 for ev in self.evs]
+        hp, stats = stats_of(self.species, self.level, dvs, efforts)
+        return Member(self.species, self.level, self.moves, max_hp=hp, stats=stats)
 
 
 def read_team(path: Path) -> list[Member]:
@@ -87,7 +83,8 @@ def read_team(path: Path) -> list[Member]:
         try:
             if _is_packed(line) and entries:
                 raise ValueError(SECOND_TEAM)
-            for part in _export_lines(line) if _is_packed(line) else [line]:
+            unpack = _from_json if JSON_START.match(line) else _from_packed
+            for part in unpack(line) if _is_packed(line) else [line]:
                 _read_line(entries, number, part)
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
@@ -224,11 +221,6 @@ def _is_packed(text: str) -> bool:
     return text.count("|") > 4 or JSON_START.match(text) is not None
 
 
-def _export_lines(text: str) -> list[str]:
-    """A packed or JSON team as the text format's lines. Raises ValueError if it is not whole."""
-    return _from_json(text) if JSON_START.match(text) else _from_packed(text)
-
-
 def _from_json(text: str) -> list[str]:
     try:
         team = msgspec.json.decode(text, type=list[_Set])
@@ -259,6 +251,7 @@ def _from_packed(text: str) -> list[str]:
 
 
 def _lines(species: str, moves: list[str], level: str, evs: list[str], ivs: list[str]) -> list[str]:
+    """One Pokémon of a packed or JSON team, in the text format."""
     lines = [f"({species})", f"Level: {level or 100}"]
     for key, amounts, blank in (("EVs", evs, 0), ("IVs", ivs, 31)):
         parts = (f"{amount or blank} {stat}" for amount, stat in zip(amounts, STATS, strict=False))

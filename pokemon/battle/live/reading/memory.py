@@ -12,12 +12,12 @@ from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import Frame
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.backends.gameboy.state import GameState
-from pokemon.battle.dex import MOVES, SPECIES, Status
-from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member
+from pokemon.battle.dex import MOVES, Status
+from pokemon.battle.knowledge import Condition, Foe, Knowledge, Member, stats_of
 from pokemon.battle.live.reading.base import BattleReader
 from pokemon.battle.live.reading.messages import Outcome
 from pokemon.battle.live.reading.panels import BAR_PIXELS, SLOTS
-from pokemon.battle.sim.state import Lock, stat_value
+from pokemon.battle.sim.state import Lock
 from shared.errors import UserError
 
 _COMMON = [
@@ -72,13 +72,11 @@ def pokedex_numbers(cartridge: Cartridge) -> bytes:
 
 def member_record(member: Member) -> np.ndarray:
     """A record at full health, with the Pokédex number for its species and without its types."""
-    base, level = SPECIES[member.species], member.level
-    bases = (base["hp"], *base["stats"])
-    hp, *stats = (stat_value(int(each), level, dv, 0) for each, dv in zip(bases, DVS, strict=True))
+    hp, stats = stats_of(member.species, member.level, DVS)
     moves = [*member.moves, 0, 0, 0][:4]
     record = np.zeros(1, MEMBER)
-    record["species"], record["level"], record["dvs"] = member.species, level, DV_BITS
-    record["hp"] = record["max_hp"] = hp + level + 5
+    record["species"], record["level"], record["dvs"] = member.species, member.level, DV_BITS
+    record["hp"] = record["max_hp"] = hp
     record["stats"], record["moves"], record["pp"] = stats, moves, MOVES["pp"][moves]
     return record
 
