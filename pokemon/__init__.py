@@ -58,7 +58,7 @@ def learn(**keywords: Any) -> runs.Run:
 
 def evaluate(policy: object = None, **keywords: Any) -> Result:
     """Judge a policy, your own agent, or either's name, with ``play.py``'s flags as keywords."""
-    from pokemon import battle, game, tasks
+    from pokemon import game, tasks
 
     game.GAME.require()
     if isinstance(policy, str | os.PathLike):
@@ -69,17 +69,20 @@ def evaluate(policy: object = None, **keywords: Any) -> Result:
         task = keywords.setdefault("task", policy.task)
         if (task == "room") != (policy.task == "room"):
             raise UserError(f"this policy plays the {policy.task}, not the {task}; drop task")
-    match defaults := tasks.play_settings(keywords):
+    match flags := from_keywords(tasks.play_settings(keywords), keywords):
         case tasks.RoomPlaySettings():
             from pokemon.room.evaluation import RoomEvaluator
 
-            return RoomEvaluator(from_keywords(defaults, keywords)).run(policy)
+            return RoomEvaluator(flags).run(policy)
         case tasks.LiveBattlePlaySettings():
             from pokemon.battle.live.evaluation import LiveBattleEvaluator
 
-            return LiveBattleEvaluator(from_keywords(defaults, keywords)).run(policy)
+            return LiveBattleEvaluator(flags).run(policy)
         case tasks.JourneyPlaySettings():
             from pokemon.adventure.journey import JourneyEvaluator
 
-            return JourneyEvaluator(from_keywords(defaults, keywords)).run(policy)
-    return battle.evaluate(policy, **keywords)
+            return JourneyEvaluator(flags).run(policy)
+    assert isinstance(flags, tasks.BattlePlaySettings)
+    from pokemon.battle.evaluation import BattleEvaluator
+
+    return BattleEvaluator(flags).run(policy)

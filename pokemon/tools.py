@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from pokemon.battle.tools import COMMANDS as BATTLE_COMMANDS
+from pokemon.battle.tools import conformance, tournament
 from pokemon.game import GAME
 from shared.errors import Arguments, UserError, program, say
 from shared.files import data_folder, read_bytes, replacing, write_text
@@ -92,8 +92,7 @@ def cartridge() -> None:
 
 @program
 def main(argv: Arguments) -> None:
-    """Run the command that is named."""
-    run_subcommand([*BATTLE_COMMANDS.values(), state, lua, reading, cartridge], argv, __doc__)
+    run_subcommand([tournament, conformance, state, lua, reading, cartridge], argv, __doc__)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
-"""Pokémon battles in a compiled simulator: load a policy, train one, or evaluate one."""
+"""Pokémon battles in a compiled simulator: load a policy, or train one."""
 
 import os
 from typing import Any
 
-from pokemon.battle.settings import BattlePlaySettings, check_training, preset, settings_for
+from pokemon.battle.settings import check_training, preset, settings_for
 from shared.flags import to_flags
 from shared.policy import Policy
-from shared.results import Result
 from shared.runs import Run
-from shared.settings import from_keywords, resolve_training
+from shared.settings import resolve_training
 
 
 def load(name_or_folder: str | os.PathLike[str] = "model", **options: Any) -> Policy:
@@ -29,11 +28,3 @@ def learn(**keywords: Any) -> Run:
     opponent = None if settings.opponent == "self" else find_strategy(settings.opponent)
     algorithm: Any = PPO if settings.agent == "ppo" else DQN
     return algorithm(settings, opponent).train(to_flags({"task": "battle"} | keywords))
-
-
-def evaluate(agent: object = None, /, **keywords: Any) -> Result:
-    """Judge ``agent``, or else the policy that ``play.py --task battle``'s keywords name."""
-    flags = from_keywords(BattlePlaySettings(headless=True), keywords)
-    from pokemon.battle.evaluation import BattleEvaluator
-
-    return BattleEvaluator(flags).run(agent)

@@ -1,7 +1,6 @@
 """The battle commands of ``python -m pokemon.tools``."""
 
 import statistics
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -104,6 +103,3 @@ def conformance(record: Path | None = None) -> None:
     ]
     for line in differing:
         say(f"differs: {line}")
-
-
-COMMANDS: dict[str, Callable[..., None]] = {"tournament": tournament, "conformance": conformance}
