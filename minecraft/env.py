@@ -132,7 +132,6 @@ class DropVectorEnv(VectorEnv):
         return self
 
     def observe(self) -> np.ndarray:
-        """Each fall's present observation."""
         if self.obs_type == "frames":
             return self.frames.copy()
         bodies = self.backend.bodies
@@ -148,7 +147,6 @@ class DropVectorEnv(VectorEnv):
         return tuple(map(self.backend.render, range(self.num_envs))) if self.render_mode else None
 
     def close_extras(self, **_: Any) -> None:
-        """Let go of the game."""
         if hasattr(self, "backend"):  # Gymnasium 1.1 closes even one that failed to open.
             self.backend.close()
 
@@ -214,7 +212,6 @@ class DropEnv(gymnasium.Env[np.ndarray, np.int64]):
         return self.backend.render(0) if self.render_mode else None
 
     def close(self) -> None:
-        """Let go of the game."""
         self.batch.close()
 
 

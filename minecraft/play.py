@@ -8,7 +8,6 @@ from shared.flags import to_keywords
 
 @program
 def main(argv: Arguments) -> None:
-    """Run ``play.py``."""
     evaluate(**{"headless": False} | to_keywords(PlayFlags(), argv))
 
 

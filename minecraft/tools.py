@@ -66,9 +66,7 @@ def _draw_rates(rates: np.ndarray, places: range, title: str, path: Path) -> Non
 
 
 def mission(
-    task: Task = "drop",
-    preset: Preset = "default",
-    seed: Whole = FIRST_UNUSED_SEED,
+    task: Task = "drop", preset: Preset = "default", seed: Whole = FIRST_UNUSED_SEED
 ) -> None:
     """Print the Malmo mission of one drop, checked if MALMO_XSD_PATH is set.
 
@@ -104,7 +102,6 @@ def stand_in(port: Port = MALMO_PORT) -> None:
 
 @program
 def main(argv: Arguments) -> None:
-    """Run one command."""
     run_subcommand([landing_map, mission, stand_in], argv, __doc__)
 
 

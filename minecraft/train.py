@@ -8,7 +8,6 @@ from shared.flags import to_keywords
 
 @program
 def main(argv: Arguments) -> None:
-    """Run ``train.py``."""
     learn(**to_keywords(MinecraftSettings(), argv))
 
 

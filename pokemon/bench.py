@@ -28,7 +28,6 @@ class BenchSettings:
 
 @program
 def main(argv: Arguments) -> None:
-    """Print the measurements."""
     settings = parse_flags(BenchSettings(), argv)
     GAME.require()
     if settings.only != "battle":

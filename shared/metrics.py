@@ -1,4 +1,4 @@
-"""Training figures, averaged into rows of ``metrics.csv`` and into TensorBoard events."""
+"""Training metrics, averaged into rows of ``metrics.csv`` and into TensorBoard events."""
 
 import os
 import statistics
@@ -13,7 +13,7 @@ from shared.runs import Row, Run
 
 
 class Metrics:
-    """Collects figures, and writes their means as one row at each ``flush``."""
+    """Collects metrics, and writes their means as one row at each ``flush``."""
 
     def __init__(self, run: Run, seconds: float) -> None:
         """Go on from ``seconds``, forgetting rows that a crash left past the checkpoint."""
@@ -23,9 +23,9 @@ class Metrics:
         self._pending: defaultdict[str, list[float]] = defaultdict(list)
         self._events = run.file(f"events.out.tfevents.{int(time.time())}.{os.getpid()}")
 
-    def add(self, figures: Mapping[str, float]) -> None:
-        """Count the figures towards the next row."""
-        for name, value in figures.items():
+    def add(self, metrics: Mapping[str, float]) -> None:
+        """Count the metrics towards the next row."""
+        for name, value in metrics.items():
             self._pending[name].append(float(value))
 
     def flush(self, step: int, seconds: float) -> None:

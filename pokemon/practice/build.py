@@ -76,12 +76,8 @@ def _roster_source() -> str:
         record["types"] = SPECIES[robot.species]["types"]
         robots.append(f'{{"{robot.name}", {{{", ".join(map(str, record.tobytes()))}}}}}')
         for number, move in zip(ids, MOVES[ids], strict=True):
-            figures = (
-                number,
-                move["type"],
-                move["type"] >= Type.FIRE,
-                *move[["power", "pp", "stat"]],
-            )
+            special = move["type"] >= Type.FIRE
+            figures = number, move["type"], special, *move[["power", "pp", "stat"]]
             name = MOVE_NAMES[number].upper()
             moves[number] = f'{{"{name}", {", ".join(str(int(figure)) for figure in figures)}}}'
     return (

@@ -73,7 +73,6 @@ class Link:
         return self._message.read(count)
 
     def close(self) -> None:
-        """Hang up."""
         self._stream.close()
         self.socket.close()
 

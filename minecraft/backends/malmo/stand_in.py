@@ -1,6 +1,6 @@
 """A server that speaks Malmo 0.37's protocol over our simulator. It is not Minecraft.
 
-It keeps the habits that make the real client hard to drive: a clock of its own, frames that
+It keeps the quirks that make the real client hard to drive: a clock of its own, frames that
 predate the step or are empty, busy replies, a last step with nothing in it, a ramp on ``move``,
 a world that is reused from mission to mission, blocks that count as touched from beside or above,
 and a death that ends the mission only later.

@@ -63,9 +63,8 @@ class Console(ABC):
     @property
     def ran_on(self) -> str:
         """What is being played, in words, for a result."""
-        return f"{self.cartridge.name} in {self.name}, read from " + (
-            "the screen" if self.reader else "memory"
-        )
+        source = "the screen" if self.reader else "memory"
+        return f"{self.cartridge.name} in {self.name}, read from {source}"
 
     @property
     @abstractmethod

@@ -52,7 +52,6 @@ def spelled(text: Text) -> Text:
 
 
 def screen_of(text: Text) -> Screen:
-    """Which screen this is."""
     tiles = text.tiles
     if tiles[16, 18] == Tile.MORE:
         return Screen.PAGE

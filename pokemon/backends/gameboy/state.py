@@ -34,7 +34,6 @@ class Position:
 
     @property
     def tile(self) -> tuple[int, int]:
-        """(x, y)."""
         return self.x, self.y
 
 
@@ -65,7 +64,6 @@ class GameState:
         return self.ram[start : start + count]
 
     def byte(self, address: int) -> int:
-        """One byte."""
         return self.ram[address - addresses.WORK_RAM]
 
     def word(self, address: int) -> int:

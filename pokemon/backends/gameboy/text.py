@@ -167,7 +167,6 @@ class GlyphReader:
                     self._tiles.setdefault(shape, tile)
 
     def read(self, picture: np.ndarray) -> Text:
-        """The text in a picture."""
         marks = ink(picture)
         if marks is None:
             return Text(np.full((ROWS, COLUMNS), Tile.UNKNOWN, np.uint8))
@@ -214,7 +213,6 @@ class TesseractReader(GlyphReader):
     """Turns 160x144 pictures into text. Each span is recognised when it is first asked for."""
 
     def read(self, picture: np.ndarray) -> Text:
-        """The text in a picture."""
         text, marks = super().read(picture), ink(picture)
         return text if marks is None else TesseractText(text.tiles, marks)
 

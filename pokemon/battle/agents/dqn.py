@@ -57,7 +57,6 @@ class ReplayBuffer:
         return {"added": self.added, **dict(zip(self.FIELDS, used, strict=True))}
 
     def restore(self, state: Tree) -> None:
-        """Go on from a ``state``."""
         self.added = int(state["added"])
         for name, array in zip(self.FIELDS, self.arrays, strict=True):
             array[: self.added] = state[name]

@@ -80,7 +80,6 @@ class TrainingEnv:
         return counters | {"seeds": self.seeds, "battles": _split(self.battles)}
 
     def restore(self, state: Tree) -> None:
-        """Go on from a ``state``."""
         self.next_seed, self.next_luck = int(state["next_seed"]), int(state["next_luck"])
         self.seeds[:], self.repeat[:] = state["seeds"], state["repeat"]
         _join(self.battles, state["battles"])
@@ -197,15 +196,12 @@ class Trainer(ABC, Generic[Settings]):
         return reported
 
     def model(self) -> Tree:
-        """Only what is needed to play."""
         return self.network.export()
 
     def load_model(self, model: Tree) -> None:
-        """Start from another run's weights."""
         self.network.load(model)
 
     def state(self) -> Tree:
-        """All that an exact resume needs."""
         return {
             "network": self.model(),
             "optimizer": read_variables(self.optimizer.variables),
@@ -215,7 +211,6 @@ class Trainer(ABC, Generic[Settings]):
         }
 
     def restore(self, state: Tree) -> None:
-        """Go on from a ``state``."""
         self.network.load(state["network"])
         assign_variables(self.optimizer.variables, state["optimizer"])
         self.rng.bit_generator.state = state["rng"]

@@ -22,7 +22,7 @@ from pokemon.battle.batch import RANDOM, Format, play_out
 from pokemon.battle.dex import MOVE_NAMES, MOVES, SPECIES_NAMES, Effect, Stat, Status, Type
 from pokemon.battle.knowledge import Member, set_team
 from pokemon.battle.sim.engine import start
-from pokemon.battle.sim.state import BATTLE, TURN_LIMIT, Event, Outcome
+from pokemon.battle.sim.state import BATTLE, TURN_LIMIT, Event, Mon, Outcome
 from shared.errors import UserError
 from shared.files import write_text
 
@@ -63,18 +63,14 @@ class Trial:
 
 def match_up(team_size: int, seed: int) -> Trial:
     """The generator's teams for a seed, played to the end."""
-    ours, theirs = (
-        [
-            (
-                SPECIES_NAMES[mon["species"]],
-                int(mon["level"]),
-                [MOVE_NAMES[m] for m in mon["moves"] if m],
-            )
-            for mon in side["team"][:team_size]
-        ]
-        for side in Format("gen1", team_size).deal(np.array([seed]))[0]["sides"]
-    )
+    sides = Format("gen1", team_size).deal(np.array([seed]))[0]["sides"]
+    ours, theirs = ([_describe(mon) for mon in side["team"][:team_size]] for side in sides)
     return Trial(f"{team_size}v{team_size}, seed {seed}", (ours, theirs), TURN_LIMIT, 64)
+
+
+def _describe(mon: Mon) -> tuple[str, int, list[str]]:
+    moves = [MOVE_NAMES[move] for move in mon["moves"] if move]
+    return SPECIES_NAMES[mon["species"]], int(mon["level"]), moves
 
 
 def our_figures(trial: Trial, count: int) -> dict[str, np.ndarray]:
@@ -97,10 +93,8 @@ def our_figures(trial: Trial, count: int) -> dict[str, np.ndarray]:
             kind.name.lower(): teams["status"][out] == kind.value for kind in list(Status)[1:]
         }
         state |= {name: teams[name][out].sum(axis=1) for name in ("pp", "moves")}
-        state |= {
-            "locked": teams["lock"][out] > 0,
-            "normal": teams["types"][out][:, 0] == Type.NORMAL,
-        }
+        state["locked"] = teams["lock"][out] > 0
+        state["normal"] = teams["types"][out][:, 0] == Type.NORMAL
         fighting = (teams["hp"][out] > 0) & ~ended
         figures |= {prefix + name: values * fighting for name, values in state.items()}
         figures[prefix + "hp"] = teams["hp"][:, side].sum(axis=1)
@@ -196,7 +190,6 @@ def compare_figures(part: str, count: int = 2000) -> list[Comparison]:
             variance = max(float(figures[name].var()), squares / trial.repeats - theirs**2, 1e-9)
             error = math.sqrt(variance * (1 / trial.repeats + 1 / count))
             if variance > 1e-9 or ours or theirs:
-                comparisons.append(
-                    Comparison(trial.name, name, ours, theirs, (ours - theirs) / error)
-                )
+                z = (ours - theirs) / error
+                comparisons.append(Comparison(trial.name, name, ours, theirs, z))
     return comparisons

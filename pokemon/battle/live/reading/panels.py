@@ -102,7 +102,6 @@ def foe_species(text: Text) -> int:
 
 
 def foe_ailment(text: Text) -> Status:
-    """The opponent's ailment."""
     return _ailment(text, 1, 5)
 
 
@@ -114,9 +113,8 @@ def foe_level(text: Text) -> int | None:
 def foe_hp_share(text: Text) -> float:
     """How much of the opponent's bar is lit."""
     lit = [tile - EMPTY_BAR for tile in text.tiles[2, 4:10].tolist()]
-    return (
-        _sure(sum(lit) if all(0 <= part <= 8 for part in lit) else None, "an HP bar") / BAR_PIXELS
-    )
+    drawn = all(0 <= part <= 8 for part in lit)
+    return _sure(sum(lit) if drawn else None, "an HP bar") / BAR_PIXELS
 
 
 def foe_balls(cartridge: Cartridge, frame: Frame) -> int:
@@ -140,7 +138,6 @@ def own_panel(text: Text) -> Panel:
 
 
 def party_panels(text: Text) -> list[Panel]:
-    """The party list."""
     return [
         Panel(
             spelled(text).line(row, 3, 13),

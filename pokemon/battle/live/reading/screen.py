@@ -99,9 +99,8 @@ class ScreenReader(BattleReader):
     def outcome(self, frame: Frame) -> Outcome | None:
         assert frame.picture is not None
         boxed = frame.text.find(Tile.TOP_LEFT) or frame.text.find(Tile.BOTTOM_RIGHT)
-        if not self.log.ending or boxed or ink(frame.picture) is None:
-            return None
-        return self.log.ending
+        on_the_map = self.log.ending and not boxed and ink(frame.picture) is not None
+        return self.log.ending if on_the_map else None
 
     def _read_field(self) -> None:
         panel, self._foe = self._read(
