@@ -204,7 +204,7 @@ def _report(run: Run, agent: GoExplore, title: str) -> None:
         points[step.room] += archive.points.get(step.fact, 0)
     for room in set(route.rooms):
         points[room] += max(archive.points.get(Fact("room", room, lit), 0) for lit in (0, 1))
-    title += f". Red: a route of {len(route.commands)} commands and {route.score} points"
+    title += f"\nRed: a route of {len(route.commands)} commands and {route.score} points"
     draw_map(run.file("map.png"), title, archive.names, archive.exits, route.rooms, points)
     say(f"The best route scores {route.score} in {len(route.commands)} commands.")
     if not any(agent.policy["commands"]):
