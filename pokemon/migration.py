@@ -57,12 +57,10 @@ class PokemonMigration(Migration):
         unused = {"ppo": "dqn.", "dqn": "ppo."}.get(old.get("agent", ""), ())
         return BATTLE_RENAMES | {name: None for name in BATTLE_RENAMES if name.startswith(unused)}
 
-    def settings(self, renamed: Settings) -> Settings:
-        """Format 1 counted the steps in which epsilon's line would reach 0, not ``epsilon_end``."""
-        if renamed.get("epsilon_steps") and renamed["epsilon_start"]:
-            share = 1 - renamed["epsilon_end"] / renamed["epsilon_start"]
-            return renamed | {"epsilon_steps": max(round(renamed["epsilon_steps"] * share), 1)}
-        return renamed
+    def scales(self, renamed: Settings) -> dict[str, float]:
+        """Format 1 counts the steps in which epsilon's line would reach 0, not ``epsilon_end``."""
+        start, end = renamed.get("epsilon_start", 0.5), renamed.get("epsilon_end", 0.04)
+        return {"epsilon_steps": 1 - end / start} if start else {}
 
     def model(self, model: Tree, settings: Settings) -> Tree:
         if settings.get("task") != "battle":

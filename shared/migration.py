@@ -29,8 +29,12 @@ class Migration:
         """For a run's settings, or for the few that a sweep gives."""
         return {}
 
+    def scales(self, renamed: Settings) -> Mapping[str, float]:
+        """The factor for each count whose unit changed. A sweep gives only a few settings."""
+        return {}
+
     def settings(self, renamed: Settings) -> Settings:
-        """A run's settings, with any changes beyond their names."""
+        """A run's settings, with any other changes."""
         return renamed
 
     def model(self, model: Tree, settings: Settings) -> Tree:
@@ -71,10 +75,18 @@ def upgrade(part: Part, stored: Tree, config: Tree) -> Tree:
         return stored
     migration, settings = _migration(config["game"]), flatten(config["settings"])
     changes: Tree = {"format": FORMAT}
+
+    def converted(table: Settings) -> Settings:
+        names = migration.renames(settings)
+        scales = migration.scales(_renamed(settings, names))
+        renamed = _renamed(table, names)
+        return renamed | {
+            key: _scaled(renamed[key], scales[key]) for key in scales.keys() & renamed
+        }
+
     match part:
         case "config":
-            renamed = _renamed(settings, migration.renames(settings))
-            changes["settings"] = nest(migration.settings(renamed))
+            changes["settings"] = nest(migration.settings(converted(settings)))
         case "model":
             changes["model"] = migration.model(stored["model"], settings)
         case "checkpoint":
@@ -85,14 +97,14 @@ def upgrade(part: Part, stored: Tree, config: Tree) -> Tree:
             names = migration.metrics(settings)
             changes["columns"] = [_rename(name, names) or name for name in stored["columns"]]
         case "sweep":
-            plan, names = stored["plan"], migration.renames(settings)
+            plan = stored["plan"]
             changes["plan"] = plan | {
-                "settings": _renamed(settings, names),
-                "search": _renamed(plan["search"], names),
+                "settings": converted(settings),
+                "search": converted(plan["search"]),
                 "play_flags": migration.play_flags(plan["play_flags"]),
             }
             changes["trials"] = [
-                trial | {"values": _renamed(trial["values"], names)} for trial in stored["trials"]
+                trial | {"values": converted(trial["values"])} for trial in stored["trials"]
             ]
             changes["name"] = f"{stored['name']}-{FORMAT}"  # Its old jobs answer in another form.
     return stored | changes
@@ -112,6 +124,15 @@ def _rename(name: str, renames: Renames) -> str | None:
             new = renames[old]
             return None if new is None else (new + name.removeprefix(old)).lstrip(".")
     return name
+
+
+def _scaled(count: Any, factor: float) -> Any:
+    """A count, or a sweep's list or range of them. A count that was not 0 stays at least 1."""
+    if isinstance(count, list | tuple):
+        return [_scaled(each, factor) for each in count]
+    if isinstance(count, dict):
+        return count | {end: _scaled(count[end], factor) for end in ("low", "high")}
+    return max(round(count * factor), 1) if isinstance(count, int) and count else count
 
 
 def _renamed(table: Settings, renames: Renames) -> Settings:

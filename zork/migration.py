@@ -33,10 +33,10 @@ class ZorkMigration(Migration):
             return REWARDS | dict.fromkeys(("ddqn", "network", "turns"))
         return REWARDS | DDQN | dict.fromkeys(("explorer", "experience"))
 
-    def settings(self, renamed: Settings) -> Settings:
-        if "target_update_interval" in renamed:  # Format 1 counts batches.
-            renamed["target_update_interval"] *= renamed.get("gradient_steps", 1)
-        return renamed
+    def scales(self, renamed: Settings) -> dict[str, float]:
+        """Format 1 counts the target network's interval in batches."""
+        usual = 6 if renamed.get("preset") == "classic" else 1
+        return {"target_update_interval": renamed.get("gradient_steps", usual)}
 
     def model(self, model: Tree, settings: Settings) -> Tree:
         if settings.get("agent") == "explorer":

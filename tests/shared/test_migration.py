@@ -17,6 +17,9 @@ class ToyMigration(Migration):
     def renames(self, old):
         return {"walk": "", "walk.pace": "rate", "reward": "rewards", "gone": None}
 
+    def scales(self, renamed):
+        return {"period": 3}
+
     def model(self, model, settings):
         return {"weights": [model["vector"]]}
 
@@ -83,13 +86,14 @@ def test_a_resume_killed_after_any_write_of_the_upgrade_still_resumes(old_run, t
 
 def test_an_old_sweep_goes_on_under_the_new_names():
     plan = {"game": "toy", "trials": 2, "play_flags": ["--old"], "settings": {"reward.goal": 2}}
-    trials = [{"values": {"walk.pace": 0.2}}]
-    state = {"format": 1, "name": "a", "plan": plan | {"search": {"walk.pace": [0.1, 0.2]}}}
+    search = {"walk.pace": [0.1, 0.2], "period": {"low": 1, "high": 4}}
+    trials = [{"values": {"walk.pace": 0.2, "period": 2}}]
+    state = {"format": 1, "name": "a", "plan": plan | {"search": search}}
     Path("out/trial-000-seed-0").mkdir(parents=True)
     Path("out/sweep.json").write_text(json.dumps(state | {"trials": trials}))
     Path("s.toml").write_text(
         "game = 'toy'\ntrials = 2\nplay_flags = ['--new']\n"
-        "settings.rewards.goal = 2\nsearch.rate = [0.1, 0.2]"
+        "settings.rewards.goal = 2\nsearch.rate = [0.1, 0.2]\nsearch.period = {low = 3, high = 12}"
     )
     store = SweepStore(Path("out"), read_plan(Path("s.toml")))
-    assert [trial.values for trial in store.state.trials] == [{"rate": 0.2}]
+    assert [trial.values for trial in store.state.trials] == [{"rate": 0.2, "period": 6}]
