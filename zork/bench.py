@@ -201,7 +201,6 @@ def soak(generator: ActionGenerator, commands: int) -> None:
 
 @program
 def main(argv: Arguments) -> None:
-    """Run the benchmarks."""
     settings = parse_flags(BenchSettings(), argv)
     GAME.require()
     story = find_story(settings.story)

@@ -8,7 +8,6 @@ from zork.settings import PlayFlags
 
 @program
 def main(argv: Arguments) -> None:
-    """Play as the flags ask."""
     evaluate(**{"headless": False} | to_keywords(PlayFlags(), argv))
 
 

@@ -109,7 +109,6 @@ def _generator(story: str | None, corpus: Path | None) -> ActionGenerator:
 
 @program
 def main(argv: Arguments) -> None:
-    """Run the command that is named."""
     run_subcommand([templates, similarity, word_map, gather, plots], argv, __doc__)
 
 

@@ -8,7 +8,6 @@ from zork.settings import settings_for
 
 @program
 def main(argv: Arguments) -> None:
-    """Train as the flags ask."""
     learn(**to_keywords(settings_for(peek(argv)), argv))
 
 

@@ -254,6 +254,10 @@ class Learner:
 
     def state(self) -> Tree:
         slots = np.flatnonzero(self.bonus.counts[:, 0])
+        actors = [
+            [each.env.state(), each.number, each.repeats.given, pack(each.lead_up), each.returns]
+            for each in self.actors
+        ]
         return self.model() | {
             "target": read_variables(self.agent.target.trainable_variables),
             "optimizer": read_variables(self.agent.optimizer.variables),
@@ -262,16 +266,7 @@ class Learner:
             "turn_log": self.turn_log.flush(),
             "rng": self.rng.bit_generator.state,
             "counters": [self.step, self.episodes, self.agent.steps_done],
-            "actors": [
-                [
-                    each.env.state(),
-                    each.number,
-                    each.repeats.given,
-                    pack(each.lead_up),
-                    each.returns,
-                ]
-                for each in self.actors
-            ],
+            "actors": actors,
         }
 
     def restore(self, state: Tree) -> None:

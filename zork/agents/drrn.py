@@ -172,13 +172,11 @@ class QFunction:
         return {"weights": weights, "words": self.generator.vectors.tree()}
 
     def load_model(self, model: Tree) -> None:
-        """Take a model's weights."""
         assign_variables(self.network.trainable_variables, model["weights"])
         self.cached.cache_clear()
 
 
 def stack_rows(rows: Iterable[bytes], length: int) -> np.ndarray:
-    """Rows as one matrix."""
     return np.frombuffer(b"".join(rows), np.int32).reshape(-1, length)
 
 

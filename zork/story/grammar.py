@@ -50,8 +50,6 @@ class Entry:
 
 
 class Dictionary:
-    """A story's dictionary."""
-
     def __init__(self, story: Story) -> None:
         data = story.data
         self.stem_length = 6 if story.version <= 3 else 9

@@ -110,7 +110,6 @@ class Machine:
         self._frotz.setRng(seed & 0x7FFFFFFF, 0, 0)
 
     def save(self) -> bytes:
-        """The machine's state."""
         frotz, (_, operands, registers) = self._frotz, self._starts
         frotz.getRAM(self._memory)
         frotz.getStack(self._stack)
@@ -123,7 +122,6 @@ class Machine:
         return bytes(self._state)
 
     def load(self, state: bytes) -> None:
-        """Go back to a state."""
         frotz, (memory, operands, registers) = self._frotz, self._starts
         # This refuses a state of the wrong length, before C reads any of it.
         counter, stack, frame, frames, opcode, *rng = REGISTERS.unpack(state[registers:])

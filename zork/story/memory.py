@@ -12,7 +12,6 @@ class Header(IntEnum):
     VERSION = 0x00
     FLAGS = 0x01
     RELEASE = 0x02
-    HIGH_MEMORY = 0x04
     DICTIONARY = 0x08
     OBJECTS = 0x0A
     GLOBALS = 0x0C

@@ -96,7 +96,6 @@ class History:
         return _hashed(current), _hashed(lasting)
 
     def typed(self, command: str) -> None:
-        """Remember a command."""
         self.commands.append(command)
 
 
