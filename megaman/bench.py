@@ -90,7 +90,6 @@ def classic_rate(cartridge: Cartridge, settings: PixelSettings) -> float:
 
 @program
 def main(argv: Arguments) -> None:
-    """Measure and print."""
     flags = parse_flags(BenchSettings(), argv)
     GAME.require()
     cartridge = find_cartridge(flags.rom)

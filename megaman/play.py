@@ -8,7 +8,6 @@ from shared.flags import to_keywords
 
 @program
 def main(argv: Arguments) -> None:
-    """Play what the flags name."""
     keywords = to_keywords(PlayFlags(), argv)
     evaluate(**{"headless": False} | keywords)
 

@@ -93,7 +93,6 @@ def cartridge(out: Path = PRACTICE_FILE) -> None:
 
 @program
 def main(argv: Arguments) -> None:
-    """Run the command that is named."""
     run_subcommand([maps, render, cartridge], argv, __doc__)
 
 

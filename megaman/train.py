@@ -8,7 +8,6 @@ from shared.flags import peek, to_keywords
 
 @program
 def main(argv: Arguments) -> None:
-    """Train as the flags ask."""
     learn(**to_keywords(settings_for(peek(argv)), argv))
 
 

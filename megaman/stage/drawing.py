@@ -40,10 +40,8 @@ def draw_maps(
         first, second = figure.subplots(down, across)
         _draw_tiles(first, tiles)
         first.set_title(f"Collision map of {title}")
-        keys = [
-            Patch(color=COLOURS[Tile(k)], label=Tile(k).name.lower())
-            for k in np.unique(collision.tiles)
-        ]
+        kinds = map(Tile, np.unique(collision.tiles))
+        keys = [Patch(color=COLOURS[kind], label=kind.name.lower()) for kind in kinds]
         if route:
             points = np.array([corners[screen] + (row, column) for screen, row, column in route])
             first.plot(points[:, 1], points[:, 0], color="#18a058", linewidth=1)
@@ -83,9 +81,8 @@ def draw_episodes(
         size = 6 * wounds[:, 3]
         x, y = points(wounds[:, :3])
         axes.scatter(x, y, size, "#e06000", alpha=0.3, linewidths=0, label=lost)
-        for ending, marker in zip(
-            sorted({each.details["ending"] for each in episodes}), "xP^sDv<>", strict=False
-        ):
+        endings = sorted({each.details["ending"] for each in episodes})
+        for ending, marker in zip(endings, "xP^sDv<>", strict=False):
             own = [each for each in episodes if each.details["ending"] == ending]
             colour, label = "#108040" if own[0].success else "black", f"{ending}: {len(own)}"
             x, y = points([each.details["end"] for each in own])

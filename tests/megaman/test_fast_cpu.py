@@ -31,6 +31,12 @@ HANGS = {
 }
 
 
+def run_frame(cpu, machine, pad):
+    machine["pad"] = pad
+    cpu.frame(machine.ctypes.data, 0, 0)
+    cpu.check()
+
+
 def program(code, banks=2):
     """The code is the interrupt's, at $C000."""
     rom = bytearray(banks * 0x4000)
@@ -42,7 +48,7 @@ def program(code, banks=2):
 def after(cpu, *ram):
     machine = np.zeros(1, MACHINE)
     machine["s"], machine["ram"][0, : len(ram)] = 0xFF, ram
-    cpu.run_frame(machine, 0)
+    run_frame(cpu, machine, 0)
     return machine["ram"][0].tolist()
 
 
@@ -103,7 +109,7 @@ def test_an_instruction_does_what_py65_does_in_every_mode(name):
         flags = status & 1, ~status & 2, status, status << 1 & 0x80, status
         for register, value in zip(("a", "x", "y", "s", *FLAGS), (a, x, y, s, *flags), strict=True):
             machine[register] = value
-        cpu.run_frame(machine, 0)
+        run_frame(cpu, machine, 0)
 
         mpu = MPU(Bus(ram, rom), at)
         mpu.a, mpu.x, mpu.y, mpu.sp, mpu.p = a, x, y, s, status
@@ -165,7 +171,7 @@ def test_a_mutated_program_ends_its_frame(mutations):
     code = f"A2 78 20 09 C0 {WAIT} CA F0 03 20 09 C0 E6 00 48 68 6C 18 C0 60 00 17 C0"
     for mutated in mutations(bytes.fromhex(code), 40):
         machine = np.zeros(1, MACHINE)
-        FastCPU(bytes(program(mutated.hex()))).run_frame(machine, 0)
+        run_frame(FastCPU(bytes(program(mutated.hex()))), machine, 0)
         assert -1 <= machine["patience"][0] < LONGEST_FRAME
 
 
@@ -192,7 +198,7 @@ def test_a_frame_leaves_the_objects_as_stable_retro_does_unless_that_lags(name):
         # With no room for more sprites, the game stops animating what it cannot draw.
         crowded = true["ram"][0, LAST_SPRITE] < memory.ABSENT
         if frame >= landed and not (lagged or crowded):
-            cpu.run_frame(machine, mask & 0xFC | (mask & 1) << 1 | mask >> 8)
+            run_frame(cpu, machine, mask & 0xFC | (mask & 1) << 1 | mask >> 8)
             ours, theirs = machine["ram"][0], true["ram"][0]
             if ours[memory.RANDOM] == theirs[memory.RANDOM]:  # The skipped routines stir it.
                 compared.append(np.array_equal(ours[play], theirs[play]))

@@ -84,8 +84,6 @@ class AddLoss(torch.autograd.Function):
 
 
 class ActorCritic(MaskableActorCriticPolicy):
-    """The actor and its critic."""
-
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.imitation_coef = 0.0

@@ -136,12 +136,10 @@ class SceneLearner:
         return metrics
 
     def model(self) -> Tree:
-        """Both networks' weights."""
         actor_critic = read_module(self.actor_critic)
         return {"actor_critic": actor_critic, "detector": read_module(self.detector)}
 
     def load_model(self, model: Tree) -> None:
-        """Start from another run's."""
         if "actor_critic" not in model:
             raise UserError("--init names a route or another kind of network; give a default run")
         assign_module(self.actor_critic, model["actor_critic"])

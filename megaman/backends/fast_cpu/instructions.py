@@ -35,8 +35,6 @@ HALT = "?"
 
 
 class Instruction(NamedTuple):
-    """One, decoded."""
-
     name: str
     mode: str
     operand: int

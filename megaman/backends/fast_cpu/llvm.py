@@ -36,7 +36,6 @@ class Listing:
         return self.value(f"icmp {relation} i64 {left}, {right}")
 
     def select(self, truth: "Value", then: "Number", other: "Number", kind: str = "i64") -> "Value":
-        """One of two values."""
         return self.value(f"select i1 {truth}, {kind} {then}, {kind} {other}")
 
     def fork(self, truth: "Value", then: Callable[[], None]) -> None:

@@ -37,13 +37,7 @@ class FastCPU:
         frame = Translator(self.rom, self._table)
         frame.frame()
         self.frame = Function(self._compile("frame", frame))
-        """Runs a machine for one frame. Compiled code can call it too, with ``check`` after."""
-
-    def run_frame(self, machine: np.ndarray, pad: int) -> None:
-        """The same, for an array of one machine."""
-        machine["pad"] = pad
-        self.frame(machine.ctypes.data, 0, 0)
-        self.check()
+        """Runs a machine for one frame. Call ``check`` afterwards."""
 
     def check(self) -> None:
         """Raise what went wrong in a translation, if that has cut a frame short."""

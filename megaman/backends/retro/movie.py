@@ -23,8 +23,6 @@ FRAME = re.compile(r"\|\.\.\|(" + "".join(f"[.{key}]" for key in COLUMNS) + r")\
 
 
 class Movie(NamedTuple):
-    """A movie's contents."""
-
     game: str
     snapshot: bytes
     """The state that it starts from. Ours have none, and start at power-on."""
