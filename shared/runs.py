@@ -16,6 +16,7 @@ import msgspec
 from shared.checkpoints import MissingEntry, Tree, load_tree, save_tree, tree_checksum
 from shared.errors import UserError
 from shared.files import MEGABYTE, read_text, replacing, write_text
+from shared.games import find_games
 from shared.migration import FORMAT, upgrade
 
 Row = dict[str, float]
@@ -83,13 +84,18 @@ class Run:
         return run
 
     @classmethod
-    def find(cls, reference: str | os.PathLike[str], game: str) -> "Run":
+    def find(cls, reference: str | os.PathLike[str], game: str | None = None) -> "Run":
         """Open a run folder or, if there is none there, the shipped model of that name."""
         path = Path(os.path.expanduser(reference))
         if (path / CONFIG).exists():
             return cls.open(path, game)
-        if str(path) in (names := list_models(game)):
-            return cls.open(_models_folder(game) / path, game)
+        games = [game] if game else find_games()
+        if owners := [each for each in games if str(path) in list_models(each)]:
+            if len(owners) > 1:
+                folders = " or ".join(str(_models_folder(each) / path) for each in owners)
+                raise UserError(f"more than one game ships a model called {path}; give {folders}")
+            return cls.open(_models_folder(owners[0]) / path, game)
+        names = list_models(game) if game else []
         shipped = f", or choose from {', '.join(names)}" if names else ""
         raise UserError(f"{path} is not a run folder: it has no {CONFIG}; check the path{shipped}")
 
