@@ -2,8 +2,8 @@
 
 import importlib.metadata
 import importlib.util
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from shared.errors import UserError, install_line, missing_modules, require_extra
 
@@ -55,6 +55,17 @@ class Game:
     evaluations: Sequence[Evaluation]
     recording: str = ".mp4"
     """The suffix that ``--record`` takes."""
+    metrics: Mapping[str, str] = field(default_factory=dict)
+    """A line that explains each of its training metrics in a report, by name or ``group/``."""
+    score_metrics: Sequence[str] = ("score", "win_rate", "success")
+    """The first of these that a run has logged is its score curve."""
+    return_metrics: Sequence[str] = ("return",)
+    """The same for its return. With none of them, that is the sum of its reward terms."""
+    conditions: Sequence[str] | None = None
+    """Its own keys of a result that must be equal for two results to be compared.
+
+    By default, those that hold text, a table, or true or false.
+    """
 
     @property
     def installed(self) -> bool:
