@@ -64,7 +64,7 @@ class Game:
     conditions: Sequence[str] | None = None
     """Its own keys of a result that must be equal for two results to be compared.
 
-    By default, those that hold text, a table, or true or false.
+    By default, those that hold text, true or false, or a table of anything but counts.
     """
 
     @property

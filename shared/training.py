@@ -265,7 +265,7 @@ class Training:
         self.save()
         self.run.config |= {
             "game_file_checksum": self._checksum,
-            "source_checksum": _source_checksum(self.game),
+            "source_checksum": source_checksum(self.game),
             "packages": _package_versions(),
         }
         self._save_config("unfinished")
@@ -288,7 +288,7 @@ class Training:
             self._start_clock(checkpoint["seconds"])
             self.run.config.setdefault("resumed_with", []).append(self._command)
             sources = str(self.run.config.get("source_checksum") or "unknown").split("+")
-        if not self.stopping and sources[-1] != (source := _source_checksum(self.game)):
+        if not self.stopping and sources[-1] != (source := source_checksum(self.game)):
             self.run.config["source_checksum"] = "+".join([*sources, source])
         for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
             shutil.rmtree(leftover, ignore_errors=True)
@@ -336,7 +336,7 @@ class Training:
             say(line)
 
 
-def _source_checksum(game: str) -> str:
+def source_checksum(game: str) -> str:
     """Tells apart the versions of a game's code and of ``shared``, whatever their line ends."""
     digest = hashlib.sha256()
     for spec in filter(None, map(importlib.util.find_spec, (game, "shared"))):
