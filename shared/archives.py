@@ -4,7 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from shared.errors import UserError
@@ -40,12 +41,19 @@ def unzip(
 
     Folders and the hidden files that macOS adds are left out.
     """
+    with opened_zip(path, data) as archive:
+        entries = choose([entry for entry in archive.infolist() if _visible(entry)])
+        if sum(entry.file_size for entry in entries) > limit:
+            raise UserError(f"{path} unpacks to over {limit / MEGABYTE:g} MB; check the path")
+        return {entry.filename: extract(archive, entry) for entry in entries}
+
+
+@contextmanager
+def opened_zip(path: Path, data: bytes) -> Iterator[zipfile.ZipFile]:
+    """A zip in memory. Damage that is met while reading it gets one line."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            entries = choose([entry for entry in archive.infolist() if _visible(entry)])
-            if sum(entry.file_size for entry in entries) > limit:
-                raise UserError(f"{path} unpacks to over {limit / MEGABYTE:g} MB; check the path")
-            return {entry.filename: _extract(archive, entry) for entry in entries}
+            yield archive
     except ZIP_ERRORS as error:
         raise UserError(f"cannot unzip {path} ({error}); unpack it or copy it again") from None
 
@@ -83,11 +91,12 @@ def _visible(entry: zipfile.ZipInfo) -> bool:
     return not (name.endswith("/") or PurePosixPath(name).name.startswith("."))
 
 
-def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+def extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, size: int | None = None) -> bytes:
+    """An entry's bytes, or the first ``size`` of them."""
     if entry.flag_bits & ENCRYPTED:
         raise ValueError("it needs a password")
     # zipfile unpacks the other methods with no bound, so a false size could fill memory.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("it is not compressed with Deflate")
     with archive.open(entry) as file:
-        return file.read(entry.file_size + 1)
+        return file.read(size or entry.file_size + 1)

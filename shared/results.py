@@ -5,7 +5,7 @@ import math
 import os
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ import msgspec
 from shared.errors import UserError
 from shared.files import MEGABYTE, read_text, write_text
 from shared.runs import Run
+from shared.sharing import as_typed
 
 FORMAT = 1
 RESULT_LIMIT = 200 * MEGABYTE
@@ -100,6 +101,13 @@ class Result:
         figures = f"success {self.success_text}, score {self.score_text}"
         return f"{self.policy} on {self.ran_on}, {count}: {figures}"
 
+    def judged(self, run: Run) -> bool:
+        """Whether it was the model now in the run that played."""
+        if self.model:
+            now = identify_model(run)
+            return now is not None and replace(now, name=self.model.name) == self.model
+        return self.policy == "model" and "resumed_with" not in run.config
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file that ``play.py --json`` writes."""
         table: dict[str, Any] = {"format": FORMAT} | {name: getattr(self, name) for name in KEYS}
@@ -141,13 +149,13 @@ KEYS = (
 EPISODE_KEYS = ("seed", "score", "success", "steps")
 
 
-def identify_model(run: Run | None, reference: object = None) -> Model | None:
+def identify_model(run: Run | None, reference: str | Path | None = None) -> Model | None:
     """The model that was loaded from a run, under the name that the user gave it."""
     if run is None:
         return None
     if run.loaded is None:
         run.load_model()
-    return Model(str(reference or run.name), **(run.loaded or {}))
+    return Model(as_typed(reference or run.name), **(run.loaded or {}))
 
 
 def mean_interval(values: Sequence[float], bounds: Interval = UNBOUNDED) -> Interval | None:

@@ -5,7 +5,6 @@ import importlib.resources
 import io
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,9 +14,10 @@ import msgspec
 
 from shared.checkpoints import MissingEntry, Tree, load_tree, save_tree, tree_checksum
 from shared.errors import UserError
-from shared.files import MEGABYTE, read_text, replacing, write_text
+from shared.files import MEGABYTE, read_text, write_text
 from shared.games import find_games
 from shared.migration import FORMAT, upgrade
+from shared.sharing import is_shared
 
 Row = dict[str, float]
 
@@ -27,11 +27,12 @@ CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CURVES = "curves.png"
 RESULT = "result.json"
+TRACKED = "wandb_id"
+"""The key of a config under which a tracked run has its id."""
 
 MODEL_LIMIT = 500 * MEGABYTE
 CHECKPOINT_LIMIT = 16_000 * MEGABYTE
 METRICS_LIMIT = 200 * MEGABYTE
-SHIPPED_LIMIT = 5 * MEGABYTE
 
 
 class _Config(msgspec.Struct):
@@ -59,6 +60,10 @@ class Run:
 
     def __init__(self, path: Path, config: dict[str, Any]) -> None:
         self.path, self.config = path, config
+        self.source = str(path)
+        """What the user calls it: the folder, or the zip or repository that it came from."""
+        self.cached = False
+        """Whether the folder is only our copy of a zip or a repository."""
         self.loaded: dict[str, Any] | None = None
         """The ``step`` and ``checksum`` of the model that ``load_model`` last gave."""
         self.stored_format = FORMAT
@@ -85,8 +90,14 @@ class Run:
 
     @classmethod
     def find(cls, reference: str | os.PathLike[str], game: str | None = None) -> "Run":
-        """Open a run folder or, if there is none there, the shipped model of that name."""
+        """Open a run folder, a zip, ``hf://user/repo``, or else the shipped model of that name."""
+        if isinstance(reference, Run) and reference.cached and game in (reference.game, None):
+            return reference
         path = Path(os.path.expanduser(reference))
+        if is_shared(path):
+            from shared.sharing.cache import open_shared
+
+            return open_shared(path, game)
         if (path / CONFIG).exists():
             return cls.open(path, game)
         games = [game] if game else find_games()
@@ -101,11 +112,11 @@ class Run:
 
     @property
     def name(self) -> str:
-        """The folder's own name."""
-        return self.path.resolve().name
+        """The own name of its folder, zip or repository."""
+        return Path(self.source).name if self.cached else self.path.resolve().name
 
     def __repr__(self) -> str:
-        return f"Run({str(self.path)!r})"
+        return f"Run({self.source!r})"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -134,7 +145,7 @@ class Run:
             yield
         except (MissingEntry, IndexError, ValueError, RecursionError, csv.Error) as error:
             raise UserError(
-                f"the run in {self.path} is damaged ({type(error).__name__}: {error}); "
+                f"the run in {self.source} is damaged ({type(error).__name__}: {error}); "
                 "copy it again or train a new one"
             ) from error
 
@@ -208,25 +219,6 @@ class Run:
         with self.reading():
             msgspec.convert(checkpoint, _Checkpoint)
             return upgrade("checkpoint", checkpoint, self.config)
-
-    def ship(self, destination: Path) -> None:
-        """Copy what is needed to play and to judge the model: no checkpoint, events or logs."""
-        record, rows = self.load_model_record(), self.load_metrics()
-        if (size := self.file(MODEL).stat().st_size) > SHIPPED_LIMIT:
-            raise UserError(
-                f"the model takes {size / MEGABYTE:.1f} MB, and a shipped one may take "
-                f"{SHIPPED_LIMIT // MEGABYTE}; train a smaller network"
-            )
-        check_unused(destination, "choose another folder or delete it")
-        with replacing(destination) as partial:
-            partial.mkdir()
-            copy = Run(partial, self.config)
-            copy.save_config()
-            copy.save_model(record["model"], record["step"], record["merit"])
-            if rows:
-                copy.save_metrics(rows)
-            if self.file(CURVES).exists():
-                shutil.copyfile(self.file(CURVES), partial / CURVES)
 
 
 def list_models(game: str) -> list[str]:

@@ -45,7 +45,7 @@ class TrainSettings:
     resume: Path | None = None
     """Go on with this run folder, keeping its settings."""
     init: Path | None = None
-    """Start a new run from the weights in this run folder or shipped model."""
+    """Start a new run from the weights in this run folder, shipped model, zip or hf://user/repo."""
     steps: Count | None = None
     """Stop at this many steps in all. Given alone, it lifts the preset's time limit."""
     minutes: Positive | None = None
@@ -56,6 +56,8 @@ class TrainSettings:
     """How many processes or threads do the work."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the network learns."""
+    track: Literal["none", "wandb"] = "none"
+    """Send the settings and the metrics to Weights & Biases too."""
 
 
 @dataclass
@@ -63,7 +65,7 @@ class PlaySettings:
     """What every ``play.py`` takes. A game adds ``policy`` and its own fields in a subclass."""
 
     model: Path | None = None
-    """A run folder or a shipped model's name, which also supplies the task."""
+    """A run folder, a shipped model's name, a zip or hf://user/repo. It also supplies the task."""
     episodes: Annotated[int, msgspec.Meta(ge=1, le=MOST_EPISODES)] = 1
     """How many episodes to play."""
     seed: Annotated[int, msgspec.Meta(ge=0, le=2_000_000_000)] = FIRST_UNUSED_SEED
@@ -88,7 +90,7 @@ Train = TypeVar("Train", bound=TrainSettings)
 PLACES = ("config", "out", "resume")
 """Flags that say where things are. They are not settings of a run, and are not stored."""
 RUN_FLAGS = ("resume", "init", "model")
-FREE_ON_RESUME = ("steps", "minutes", "workers", "device")
+FREE_ON_RESUME = ("steps", "minutes", "workers", "device", "track")
 
 
 def override(settings: Settings, changes: Mapping[str, Any], source: object) -> Settings:

@@ -41,6 +41,7 @@ from shared.pictures import draw_curves
 from shared.runs import CURVES, Run, check_unused
 from shared.settings import FIRST_UNUSED_SEED, PLACES, TrainSettings
 from shared.signals import StopRequest, catching_signals
+from shared.tracking import Tracker
 from shared.values import to_table
 
 CHECKPOINT_SECONDS = 60.0
@@ -106,6 +107,7 @@ class Training:
         """Steps so far, those before a resume included. The loop adds to it."""
         self._step_before = 0
         self._stop = StopRequest()
+        self._tracker = Tracker(settings.track)
         self._command = shlex.join(
             ["python", f"{game}/train.py", *(sys.argv[1:] if argv is None else argv)]
         )
@@ -226,6 +228,8 @@ class Training:
             else:
                 self._create(stack)
             say(f"Training in {self.run.path}. Ctrl-C saves and stops.")
+            with self.untimed():
+                stack.enter_context(self._tracker.following(self.run, self.metrics.rows))
             if self._bar.console.is_terminal:
                 self._bar.start()
                 self._bar.add_task("", total=1)
@@ -326,6 +330,7 @@ class Training:
     def _flush(self) -> None:
         self._flushed_at = seconds = self.seconds
         self.metrics.flush(self.step, seconds)
+        self._tracker.log(self.metrics.rows[-1])
         headline = [item for item in self.metrics.latest.items() if "/" not in item[0]][:4]
         figures = "".join(f"  {name} {value:.4g}" for name, value in headline)
         line = f"{seconds:.0f} s  step {self.step:,}{figures}"

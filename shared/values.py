@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from shared.errors import UserError
+from shared.sharing import as_typed
 
 
 def to_table(settings: object) -> dict[str, Any]:
@@ -71,7 +72,7 @@ def _plain(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, os.PathLike):
-        return Path(value).as_posix()
+        return as_typed(value)
     raise UserError(f"a setting cannot be a {type(value).__name__}; give a number, text or a path")
 
 

@@ -22,6 +22,7 @@ def doctor(game: str | None = None, /) -> None:
         Check("data folder", True, f"{data_folder()} (GAME_AGENTS_HOME moves it)"),
         Check("display", has_display(), "found" if has_display() else no_display),
         _extra("sweep", SWEEP_MODULES),
+        _extra("share", ["huggingface_hub", "wandb"]),
     ]
     _print(f"Python {platform.python_version()} on {platform.system()}", machine)
     for each in games:

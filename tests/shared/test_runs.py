@@ -89,7 +89,7 @@ def test_a_shipped_model_has_no_checkpoint_and_replaces_nothing(train, refusal):
     train("--out", "run")
     assert game_agents(["ship", "run", "models/mine"]) == 0
     names = {path.name for path in Path("models/mine").iterdir()}
-    assert names == {"config.json", "model.safetensors", "metrics.csv", "curves.png"}
+    assert names == {"config.json", "model.safetensors", "metrics.csv", "curves.png", "README.md"}
     assert "--init" in refusal(train.main, "--resume", "models/mine")
     assert "already in use" in refusal(game_agents, "ship", "run", "models/mine")
     Run.open(Path("run")).save_model({"weights": [np.zeros(700_000)]}, 0, None)
