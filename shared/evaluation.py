@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from shared.errors import Quit, fail_later, running_command, say
+from shared.progress import Progress
 from shared.results import UNBOUNDED, Episode, Result, identify_model
 from shared.runs import Run
 from shared.settings import PlaySettings
@@ -15,11 +16,14 @@ def play_episodes(settings: PlaySettings, play: Callable[[int], Episode]) -> lis
     """Call ``play(seed)`` for each episode. Quitting or failing keeps those that were finished."""
     episodes, command = [], running_command.get()
     numbers = itertools.count() if settings.loop else range(settings.episodes)
+    progress = Progress("episodes", None if settings.loop else settings.episodes)
     try:
         defer_signals(False)
         for number in numbers:
             episode = play(settings.seed + number)
             episodes.append(episode)
+            if command and settings.headless:
+                progress.update(len(episodes))
             if command and (not settings.headless or settings.episodes <= 20):
                 verdict = "success" if episode.success else "no success"
                 say(
@@ -37,6 +41,8 @@ def play_episodes(settings: PlaySettings, play: Callable[[int], Episode]) -> lis
         if not episodes:
             raise
         fail_later(error)
+    finally:
+        progress.close()
     defer_signals(True)
     return episodes
 

@@ -54,7 +54,9 @@ class Game:
     checks: Callable[[], Sequence[Check]]
     evaluations: Sequence[Evaluation]
     recording: str = ".mp4"
-    """The suffix that ``--record`` takes."""
+    """The suffix of the recordings that ``demo`` and ``report`` make."""
+    window_flags: Sequence[str] = ()
+    """What ``play.py`` needs in order to show a window, if it would use the terminal."""
     metrics: Mapping[str, str] = field(default_factory=dict)
     """A line that explains each of its training metrics in a report, by name or ``group/``."""
     score_metrics: Sequence[str] = ("score", "win_rate", "success")

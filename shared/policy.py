@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import numbers
 import os
 import sys
 from abc import ABC, abstractmethod
@@ -25,6 +26,10 @@ class Policy(ABC):
     """The run whose model it plays."""
     ratings: Mapping[str, float] = MappingProxyType({})
     """The last decision's probabilities or values, by action name."""
+    value: float | None = None
+    """The return that it expects from the last observation, if it estimates one."""
+    reload: Callable[[], "Policy"] | None = None
+    """Loads it again in another process, if it cannot be pickled."""
 
     @abstractmethod
     def make_env(self, **keywords: Any) -> gymnasium.Env:
@@ -32,7 +37,7 @@ class Policy(ABC):
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the last episode, and seed the choices of the next."""
-        self.ratings = {}
+        self.ratings, self.value = {}, None
 
     @abstractmethod
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> Any:
@@ -42,7 +47,7 @@ class Policy(ABC):
 class UserPolicy(Policy):
     """Any object with ``act(observation, action_mask)``, or with Stable-Baselines3's ``predict``.
 
-    Its ``reset``, ``ratings`` and ``make_env`` are used if it has them.
+    Its ``reset``, ``ratings``, ``value`` and ``make_env`` are used if it has them.
     """
 
     def __init__(
@@ -77,6 +82,8 @@ class UserPolicy(Policy):
             )
             action, self._state = self.agent.predict(observation, **options)
         self._first, self.ratings = False, getattr(self.agent, "ratings", None) or {}
+        value = getattr(self.agent, "value", None)
+        self.value = float(value) if isinstance(value, numbers.Real) else None
         return action.item() if isinstance(action, np.ndarray) and not action.ndim else action
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import psutil
 
+from shared.display import has_display
 from shared.errors import Arguments, UserError
 from shared.files import check_output, read_text
 from shared.flags import to_keywords
@@ -27,6 +28,7 @@ Whole = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+EpisodeSeed = Annotated[int, msgspec.Meta(ge=0, le=2_000_000_000)]
 Workers = Annotated[int, msgspec.Meta(ge=1, le=256)]
 
 MOST_EPISODES = 1_000_000
@@ -58,6 +60,8 @@ class TrainSettings:
     """Where the network learns."""
     track: Literal["none", "wandb"] = "none"
     """Send the settings and the metrics to Weights & Biases too."""
+    watch: bool = False
+    """Show the latest policy playing while it trains. What is learned stays the same."""
 
 
 @dataclass
@@ -68,10 +72,12 @@ class PlaySettings:
     """A run folder, a shipped model's name, a zip or hf://user/repo. It also supplies the task."""
     episodes: Annotated[int, msgspec.Meta(ge=1, le=MOST_EPISODES)] = 1
     """How many episodes to play."""
-    seed: Annotated[int, msgspec.Meta(ge=0, le=2_000_000_000)] = FIRST_UNUSED_SEED
+    seed: EpisodeSeed = FIRST_UNUSED_SEED
     """Episode i uses this seed plus i. Training never sees seeds from 1000000 up."""
     headless: bool = False
     """No live view, full speed."""
+    workers: Workers = 1
+    """How many processes share headless episodes. The result is the same."""
     fullscreen: bool = False
     """Fill the screen."""
     speed: Positive = 1.0
@@ -79,7 +85,7 @@ class PlaySettings:
     loop: bool = False
     """Play on until stopped."""
     record: Path | None = None
-    """Record to this .mp4 or .gif file; a text game writes a transcript."""
+    """Record to this .mp4 or .gif file; a text game also takes .txt, for a transcript."""
     json: Path | None = None
     """Write the result, with every episode, to this file."""
 
@@ -87,8 +93,8 @@ class PlaySettings:
 Settings = TypeVar("Settings")
 Train = TypeVar("Train", bound=TrainSettings)
 
-PLACES = ("config", "out", "resume")
-"""Flags that say where things are. They are not settings of a run, and are not stored."""
+PLACES = ("config", "out", "resume", "watch")
+"""Flags that say where things are, or what to show. They are not stored with a run."""
 RUN_FLAGS = ("resume", "init", "model")
 FREE_ON_RESUME = ("steps", "minutes", "workers", "device", "track")
 
@@ -185,6 +191,8 @@ def resolve_training(
     ``free`` names the game's own settings that a resume may change, such as a port.
     """
     given = from_keywords(defaults, keywords)
+    if given.watch and not has_display():
+        raise UserError("there is no display for --watch; use game-agents timelapse afterwards")
     changes: dict[str, Any] = {}
     if given.resume:
         if given.out or given.config:

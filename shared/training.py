@@ -23,14 +23,13 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
 import filelock
 import numpy as np
 from packaging.requirements import Requirement
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from shared.checkpoints import Tree, tree_arrays
 from shared.errors import Arguments, UserError, say
@@ -38,11 +37,14 @@ from shared.files import SCRATCH_PREFIX
 from shared.metrics import Metrics
 from shared.migration import FORMAT
 from shared.pictures import draw_curves
+from shared.progress import Progress
 from shared.runs import CURVES, Run, check_unused
 from shared.settings import FIRST_UNUSED_SEED, PLACES, TrainSettings
 from shared.signals import StopRequest, catching_signals
+from shared.snapshots import Snapshots
 from shared.tracking import Tracker
 from shared.values import to_table
+from shared.watching import Watcher
 
 CHECKPOINT_SECONDS = 60.0
 ROW_SECONDS = (1.0, 10.0)
@@ -117,10 +119,9 @@ class Training:
         self._closing = False
         self._zero = time.monotonic()
         self._paused_at: float | None = None
-        self._saved_at = self._flushed_at = self._printed_at = 0.0
-        self._bar = Progress(
-            BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-        )
+        self._saved_at = self._flushed_at = 0.0
+        self._watcher: Watcher | None = None
+        self._shown: Progress | None = None
 
     @property
     def interrupted(self) -> bool:
@@ -153,6 +154,10 @@ class Training:
             return False
         if self.seconds - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
+        if self._snapshots.due(self.step, self.progress):
+            self._keep_snapshot()
+        if self._watcher:
+            self._watcher.refresh(self._finite_model, self.step)
         self.log({})
         self._step_before = self.step
         return True
@@ -230,10 +235,15 @@ class Training:
             say(f"Training in {self.run.path}. Ctrl-C saves and stops.")
             with self.untimed():
                 stack.enter_context(self._tracker.following(self.run, self.metrics.rows))
-            if self._bar.console.is_terminal:
-                self._bar.start()
-                self._bar.add_task("", total=1)
-                stack.callback(self._stop_bar)
+            self._resumed_at = self.seconds
+            shown = Progress("steps", self.settings.steps, self.step, self.progress)
+            self._shown = stack.enter_context(closing(shown))
+            self._snapshots = Snapshots(self.run, self.step, self.progress)
+            if not self._snapshots.folders:
+                self._keep_snapshot()
+            if self.settings.watch:
+                self._watcher = Watcher(self.run, self.learner.model(), self.step)
+                stack.callback(self._watcher.close)
             self._cleanup = stack.pop_all()
         return self
 
@@ -247,6 +257,7 @@ class Training:
                 self._flush()
             else:
                 self.save()
+            self._keep_snapshot()
             self._save_config("stopped" if self.interrupted and self.progress < 1 else "finished")
             draw_curves(self.metrics.rows, self.run.file(CURVES))
         folder = shlex.quote(str(self.run.path))
@@ -309,7 +320,7 @@ class Training:
     def _start_clock(self, seconds: float) -> None:
         self.metrics = Metrics(self.run, seconds)
         self._zero = time.monotonic() - seconds
-        self._saved_at = self._flushed_at = self._printed_at = seconds
+        self._saved_at = self._flushed_at = seconds
 
     def _lock(self, stack: ExitStack) -> None:
         try:
@@ -317,9 +328,8 @@ class Training:
         except filelock.Timeout:
             raise UserError(f"{self.run.path} is being trained already; stop that first") from None
 
-    def _stop_bar(self) -> None:
-        with suppress(OSError):  # The terminal may have closed.
-            self._bar.stop()
+    def _keep_snapshot(self) -> None:
+        self._snapshots.keep(self._finite_model(), self.step, self.progress)
 
     def _finite_model(self) -> Tree:
         model = self.learner.model()
@@ -331,14 +341,11 @@ class Training:
         self._flushed_at = seconds = self.seconds
         self.metrics.flush(self.step, seconds)
         self._tracker.log(self.metrics.rows[-1])
-        headline = [item for item in self.metrics.latest.items() if "/" not in item[0]][:4]
+        headline = [item for item in self.metrics.latest.items() if "/" not in item[0]][:2]
         figures = "".join(f"  {name} {value:.4g}" for name, value in headline)
-        line = f"{seconds:.0f} s  step {self.step:,}{figures}"
-        if self._bar.task_ids:
-            self._bar.update(self._bar.task_ids[0], completed=self.progress, description=line)
-        elif seconds - self._printed_at >= ROW_SECONDS[1]:
-            self._printed_at = seconds
-            say(line)
+        if self._shown:
+            share = self.progress if self.settings.steps or self.settings.minutes else None
+            self._shown.update(self.step, figures, share, seconds - self._resumed_at)
 
 
 def source_checksum(game: str) -> str:

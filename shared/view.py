@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shared.errors import printable
+from shared.scoreboard import Scoreboard
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import pygame
 
-SIZE = (960, 540)
+SIZE = (960, 600)
 GAME_AREA = pygame.Rect(12, 44, 560, 462)
 SIDE_AREA = pygame.Rect(588, 44, 360, 462)
+SCORE_AREA = pygame.Rect(12, 514, 936, 56)
 BACKGROUND, PANEL, TEXT, DIM = (18, 20, 26), (34, 38, 48), (232, 234, 240), (140, 148, 164)
+GAIN, LOSS = (120, 208, 140), (240, 120, 110)
 BAR, CHOSEN = (86, 124, 190), (250, 190, 70)
 LINE = 22
 
@@ -44,31 +47,64 @@ class View:
 def draw(canvas: pygame.Surface, title: str, view: View, footer: str, banner: str = "") -> None:
     """Draw a view on a canvas of ``SIZE``."""
     canvas.fill(BACKGROUND)
-    canvas.blit(_text(title, 28), (GAME_AREA.left, 13))
-    canvas.blit(_text(footer, 18, DIM), (GAME_AREA.left, 517))
+    canvas.blit(text(title, 28), (GAME_AREA.left, 13))
+    canvas.blit(text(footer, 18, DIM), (GAME_AREA.left, 578))
     canvas.fill(PANEL, GAME_AREA)
     if view.picture is not None:
         _blit_fitted(canvas, view.picture, GAME_AREA)
     else:
         canvas.set_clip(GAME_AREA)
         for row, line in enumerate(view.log[-(GAME_AREA.height // LINE - 1) :]):
-            canvas.blit(_text(line), (GAME_AREA.left + 10, GAME_AREA.top + 10 + row * LINE))
+            canvas.blit(text(line), (GAME_AREA.left + 10, GAME_AREA.top + 10 + row * LINE))
         canvas.set_clip(None)
     _draw_side(canvas, view)
     if banner:
-        words = _text(banner, 40, CHOSEN)
+        words = text(banner, 40, CHOSEN)
         place = words.get_rect(center=(max(GAME_AREA.centerx, words.get_width() // 2 + 20), 100))
         canvas.fill(BACKGROUND, place.inflate(32, 24))
         canvas.blit(words, place)
 
 
+def draw_scoreboard(canvas: pygame.Surface, scoreboard: Scoreboard) -> None:
+    """Below the view: the return, the value and the tally, and then the reward's terms."""
+    if scoreboard.model_step is not None:
+        words = text(f"Weights of step {scoreboard.model_step:,}", 20, DIM)
+        canvas.blit(words, words.get_rect(topright=(SCORE_AREA.right, 17)))
+    canvas.fill(PANEL, SCORE_AREA)
+    canvas.set_clip(SCORE_AREA)
+    left, top = SCORE_AREA.left + 10, SCORE_AREA.top + 8
+    canvas.blit(text(f"Return {scoreboard.episode_return:+.2f}"), (left, top))
+    if scoreboard.value is not None:
+        canvas.blit(text(f"Value {scoreboard.value:+.2f}"), (left + 160, top))
+    tally = text(scoreboard.tally)
+    canvas.blit(tally, tally.get_rect(topright=(SCORE_AREA.right - 10, top)))
+    heading = text("Rewards, this step (episode):", 20, DIM)
+    left, top = canvas.blit(heading, (left, top + 26)).right + 12, top + 26
+    pieces = []
+    for name, total in scoreboard.totals.items():
+        term = scoreboard.rewards.get(name, 0)
+        colour = GAIN if term > 0 else LOSS if term < 0 else DIM
+        pieces.append((term, text(f"{name} {term:+.3g} ({total:+.3g})", 20, colour)))
+    if left + sum(words.get_width() + 16 for _, words in pieces) > SCORE_AREA.right:
+        pieces.sort(key=lambda piece: not piece[0])  # This step's terms must not be cut off.
+    for _, words in pieces:
+        left = canvas.blit(words, (left, top)).right + 16
+    canvas.set_clip(None)
+
+
+def pixels(canvas: pygame.Surface) -> np.ndarray:
+    """A canvas as an RGB picture."""
+    width, height = canvas.get_size()
+    return np.frombuffer(pygame.image.tobytes(canvas, "RGB"), np.uint8).reshape(height, width, 3)
+
+
 def _draw_side(canvas: pygame.Surface, view: View) -> None:
     left, top = SIDE_AREA.topleft
     for line in view.status:
-        canvas.blit(_text(line), (left, top))
+        canvas.blit(text(line), (left, top))
         top += LINE
     if len(view.inputs):
-        canvas.blit(_text("What the agent sees", 20, DIM), (left, top + 8))
+        canvas.blit(text("What the agent sees", 20, DIM), (left, top + 8))
         side = min(SIDE_AREA.width // len(view.inputs), 120)
         for index, frame in enumerate(view.inputs):
             area = pygame.Rect(left + index * side, top + 28, side - 6, side - 6)
@@ -76,7 +112,7 @@ def _draw_side(canvas: pygame.Surface, view: View) -> None:
         top += side + 28
     if not view.ratings:
         return
-    canvas.blit(_text(view.ratings_title, 20, DIM), (left, top + 8))
+    canvas.blit(text(view.ratings_title, 20, DIM), (left, top + 8))
     top += 28
     height = min((SIDE_AREA.bottom - top) // len(view.ratings), 30)
     finite = [value for value in view.ratings.values() if np.isfinite(value)] or [0.0]
@@ -84,10 +120,10 @@ def _draw_side(canvas: pygame.Surface, view: View) -> None:
     for name, value in view.ratings.items():
         colour = CHOSEN if name in view.chosen else BAR
         share = (value - low) / (high - low) if np.isfinite(value) and high > low else 0
-        canvas.blit(_text(name, 20, CHOSEN if name in view.chosen else TEXT), (left, top + 4))
+        canvas.blit(text(name, 20, CHOSEN if name in view.chosen else TEXT), (left, top + 4))
         canvas.fill(PANEL, (left + 140, top, 160, height - 5))
         canvas.fill(colour, (left + 140, top, 3 + round(157 * share), height - 5))
-        canvas.blit(_text(f"{value:.2f}", 20), (left + 308, top + 4))
+        canvas.blit(text(f"{value:.2f}", 20), (left + 308, top + 4))
         top += height
 
 
@@ -99,6 +135,7 @@ def _blit_fitted(canvas: pygame.Surface, picture: np.ndarray, area: pygame.Rect)
 
 
 @functools.lru_cache(maxsize=512)
-def _text(text: str, size: int = 22, colour: tuple[int, int, int] = TEXT) -> pygame.Surface:
+def text(words: str, size: int = 22, colour: tuple[int, int, int] = TEXT) -> pygame.Surface:
+    """A line of text, drawn."""
     pygame.font.init()
-    return pygame.font.Font(None, size).render(printable(text), True, colour)
+    return pygame.font.Font(None, size).render(printable(words), True, colour)

@@ -1,26 +1,32 @@
-"""The live window: the game's own pace, keys to pause, step and quit, and the recording."""
+"""The live window: the game's own pace, its keys, and the recording."""
 
+import dataclasses
 import os
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Self
-
-import numpy as np
 
 from shared.display import has_display
 from shared.errors import Quit, UserError
 from shared.recording import Recorder
+from shared.scoreboard import Scoreboard
 from shared.settings import PlaySettings
-from shared.view import SIZE, View, draw
+from shared.view import SIZE, View, draw, draw_scoreboard, pixels
 
 import pygame  # isort: skip - shared.view has silenced its greeting by now
 
 RESULT_SECONDS = 1.5
-KEYS = "Space: pause    N: one step    Esc: quit"
+SLOWEST, FASTEST = 1 / 16, 64
+SPEED_KEYS = {"+": 2, "=": 2, "[+]": 2, "-": 0.5, "[-]": 0.5}
+NUMBER_KEYS = "1234567890"
 
 
 class Window:
     """Shows and records views as the play flags ask. With neither asked for, it does nothing."""
+
+    stays_open = False
+    """Leave the window for the next ``Window`` of this process, until the viewer quits."""
 
     def __init__(
         self,
@@ -29,19 +35,27 @@ class Window:
         fps: float,
         *,
         beside: tuple[int, int, int, int] | None = None,
+        scoreboard: Scoreboard | None = None,
+        controls: str = "",
+        human: bool = False,
     ) -> None:
         """``fps`` is how many views make a second of the game.
 
         ``beside`` is a free part of the screen, as (left, top, width, height), for a game that
         runs in a window of its own. The view then opens there and asks not to be focused.
+        ``controls`` tells a person how to play, and lets them take over. With ``human``, they
+        play from the start.
         """
         self.title, self.settings, self.fps, self._beside = title, settings, fps, beside
+        self.scoreboard, self.controls, self.speed = scoreboard, controls, settings.speed
+        self.taken_over = self._human = human
+        """Whether a person is playing."""
         self.recorder: Recorder | None = None
         self._screen: pygame.Surface | None = None
         self._canvas = pygame.Surface(SIZE)
         self._last = View()
         self._paused = self._quitting = False
-        self._due = 0.0
+        self._due, self._banner = 0.0, ""
 
     @property
     def watched(self) -> bool:
@@ -51,15 +65,18 @@ class Window:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             if not self.settings.headless:
-                stack.callback(pygame.display.quit)
+                if not self.stays_open:
+                    stack.callback(pygame.display.quit)
                 self._screen = self._open()
             if self.settings.record:
                 self.recorder = stack.enter_context(Recorder(self.settings.record, self.fps))
             self._cleanup = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         self._cleanup.close()
+        if self.stays_open and self._quitting and not error_type:
+            raise Quit
 
     def show(self, view: View, *, pace: bool = True, banner: str = "") -> None:
         """Show one view. A game with a clock of its own passes ``pace=False``.
@@ -71,16 +88,15 @@ class Window:
         if self._quitting:
             raise Quit
         self._last = view
-        draw(self._canvas, self.title, view, KEYS if self._screen else "", banner)
+        self._draw(view, banner)
         if self.recorder:
-            pixels = np.frombuffer(pygame.image.tobytes(self._canvas, "RGB"), np.uint8)
-            self.recorder.add(pixels.reshape(SIZE[1], SIZE[0], 3))
+            self.recorder.add(pixels(self._canvas))
         if self._screen:
             self._present()
             self._obey_keys()
             if pace:
                 now = time.monotonic()
-                self._due = max(self._due + 1 / (self.fps * self.settings.speed), now)
+                self._due = max(self._due + 1 / (self.fps * self.speed), now)
                 time.sleep(self._due - now)
 
     def hold(self, result: str) -> None:
@@ -94,8 +110,32 @@ class Window:
         except (Quit, KeyboardInterrupt):
             self._quitting = True
 
+    def ask(self, view: View, keys: Mapping[str, str] | None = None) -> str | None:
+        """Wait for the person's choice in a game of turns. None, if the policy is to choose.
+
+        ``keys`` gives the choice for each key's name. By default, the ratings are numbered.
+        """
+        if not (self.taken_over and self._screen):
+            return None
+        question = dataclasses.replace(view, chosen=())
+        if keys is None:
+            keys = dict(zip(NUMBER_KEYS, view.ratings, strict=False))
+            question.ratings = {f"{key}  {name}": view.ratings[name] for key, name in keys.items()}
+        self._paused = False
+        while self.taken_over:
+            self._draw(question)
+            self._present()
+            key = self._next_key()
+            if key and key in keys:
+                self._note_help()
+                return keys[key]
+            if key is None:
+                time.sleep(0.02)
+        return None
+
     def held_keys(self) -> set[str]:
         """The names of the keys that are down, such as "left" and "z", for a human player."""
+        self._note_help()
         down = pygame.key.get_pressed()
         codes = (code for name, code in vars(pygame).items() if name.startswith("K_"))
         return {pygame.key.name(code) for code in codes if down[code]}
@@ -123,6 +163,21 @@ class Window:
         except pygame.error as error:
             raise UserError(f"cannot open the live view ({error}); {cure}") from None
 
+    def _draw(self, view: View, banner: str = "") -> None:
+        keys = ["Space: pause", "N: one step", f"+ -: speed {self.speed:g}×", "Esc: quit"]
+        if self.controls and not self._human:
+            keys.insert(3, "T: hand back" if self.taken_over else "T: take over")
+        if self.taken_over:
+            keys.insert(0, f"You play. {self.controls}")
+        draw(self._canvas, self.title, view, "     ".join(keys) if self._screen else "", banner)
+        if self.scoreboard:
+            draw_scoreboard(self._canvas, self.scoreboard)
+        self._banner = banner
+
+    def _note_help(self) -> None:
+        if self.scoreboard and self.taken_over and not self._human:
+            self.scoreboard.assisted = True
+
     def _present(self) -> None:
         screen = pygame.display.get_surface()
         place = self._canvas.get_rect().fit(screen.get_rect())
@@ -134,17 +189,28 @@ class Window:
         pygame.display.flip()
 
     def _obey_keys(self) -> None:
-        while True:
-            for event in pygame.event.get():
-                key = event.key if event.type == pygame.KEYDOWN else None
-                if event.type == pygame.QUIT or key in (pygame.K_ESCAPE, pygame.K_q):
-                    raise Quit
-                if key == pygame.K_SPACE:
-                    self._paused = not self._paused
-                if key == pygame.K_n:
-                    self._paused = True
-                    return
-            if not self._paused:
+        while (key := self._next_key()) or self._paused:
+            if key == "space":
+                self._paused = not self._paused
+            elif key == "n":
+                self._paused = True
                 return
-            self._present()
-            time.sleep(0.03)
+            elif key is None:
+                self._draw(self._last, self._banner)
+                self._present()
+                time.sleep(0.03)
+
+    def _next_key(self) -> str | None:
+        """The name of the next key pressed, if any, once those that always work are obeyed."""
+        while event := pygame.event.poll():
+            key = pygame.key.name(event.key) if event.type == pygame.KEYDOWN else None
+            if event.type == pygame.QUIT or key in ("escape", "q"):
+                self._quitting = True
+                raise Quit
+            if key == "t" and self.controls and not self._human:
+                self.taken_over = not self.taken_over
+            elif key and (factor := SPEED_KEYS.get(getattr(event, "unicode", "") or key)):
+                self.speed = min(max(self.speed * factor, SLOWEST), FASTEST)
+            elif key:
+                return key.strip("[]")  # The number pad's keys are named as "[1]".
+        return None

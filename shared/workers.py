@@ -1,13 +1,14 @@
 """The one worker pool: objects in processes that leave signals to us and never outlive us."""
 
+import itertools
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from types import ModuleType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -83,6 +84,32 @@ class Worker(Generic[Member]):
     def _lost(self, fate: str) -> WorkerLost:
         self.close()
         return WorkerLost(f"worker process {self.process.pid} {fate}")
+
+
+def map_in_order(
+    workers: Sequence[Worker[Member]],
+    method: Callable[[Member, Any], Answer],
+    jobs: Iterable[object],
+) -> Iterator[Answer]:
+    """The method's answer for each job, in order. A job goes to whichever worker is free."""
+    numbered, turn = enumerate(jobs), 0
+    running: dict[Any, tuple[Worker[Member], int]] = {}
+    answers: dict[int, Answer] = {}
+
+    def give_job(worker: Worker[Member]) -> None:
+        for number, job in itertools.islice(numbered, 1):
+            worker.submit(method, job)
+            running[worker.connection] = worker, number
+
+    for worker in workers:
+        give_job(worker)
+    while running:
+        worker, number = running.pop(wait(running)[0])
+        answers[number] = worker.result()
+        give_job(worker)
+        while turn in answers:
+            yield answers.pop(turn)
+            turn += 1
 
 
 class Pool(Generic[Member]):

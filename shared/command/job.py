@@ -62,7 +62,8 @@ def run_remote_job(task: Task, files: Files) -> tuple[Files, str | None]:
 
 def pack(run: Path) -> Files:
     """A run folder's files, by name."""
-    return {path.name: path.read_bytes() for path in run.glob("[!.]*") if path.is_file()}
+    paths = (path for path in run.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(run).as_posix(): path.read_bytes() for path in paths}
 
 
 def unpack(files: Files, run: Path) -> None:

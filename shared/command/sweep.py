@@ -13,6 +13,7 @@ from shared.command.pools import DaskPool, LocalPool
 from shared.command.store import STATE, TABLE, Job, SweepStore
 from shared.errors import UserError, require_extra, say
 from shared.games import choose_games
+from shared.progress import Progress
 from shared.results import across_seeds
 from shared.runs import check_unused
 from shared.settings import Workers
@@ -56,8 +57,9 @@ def sweep(
                 if scheduler
                 else LocalPool(workers or os.cpu_count() or 1)
             )
-            with closing(pool):
-                failures = _run_jobs(pool, store)
+            done = len(store.results)
+            with closing(pool), closing(Progress("runs", total, done, done / total)) as progress:
+                failures = _run_jobs(pool, store, progress)
     except filelock.Timeout:
         raise UserError(f"{out} is being swept already; stop that first") from None
     except KeyboardInterrupt:
@@ -69,7 +71,7 @@ def sweep(
         raise UserError(f"{len(failures)} of the runs failed, the last with: {failures[-1]}")
 
 
-def _run_jobs(pool: LocalPool | DaskPool, store: SweepStore) -> list[str]:
+def _run_jobs(pool: LocalPool | DaskPool, store: SweepStore, progress: Progress) -> list[str]:
     """Keep every worker busy until all jobs have ended. Returns what went wrong, if anything."""
     plan, waiting = store.plan, store.unfinished()
     flags = ["--episodes", str(plan.episodes), "--seed", str(plan.first_episode_seed)]
@@ -91,6 +93,7 @@ def _run_jobs(pool: LocalPool | DaskPool, store: SweepStore) -> list[str]:
             else:
                 merit = store.finish(jobs[run])[plan.objective]
                 say(f"{run.name}: {plan.objective} {merit:.4g}")
+        progress.update(len(store.results) + len(failures), f"  {len(pool.running)} in training")
         if len(failures) >= EARLY_FAILURES and not store.results:
             pool.cancel()
             return failures

@@ -57,8 +57,10 @@ class ToyViewer(Viewer):
         self.window, self.policy = window, policy
 
     def before_step(self, observation, action):
-        self.window.show(View(np.full((8, 8), 200, np.uint8), ratings=self.policy.ratings))
-        return action
+        shade = np.clip(200 * np.mean(action), 0, 255)
+        view = View(np.full((8, 8), shade, np.uint8), ratings=self.policy.ratings)
+        self.window.show(view)
+        return np.ones(3) if self.window.ask(view) else action
 
 
 class ToyEvaluator(Evaluator):
@@ -72,7 +74,8 @@ class ToyEvaluator(Evaluator):
             raise UserError(f"{flags.backend} is not installed")
         self.policy = choose_policy(agent, flags.policy, ["model"], Guess) or Model(flags.model)
         self.env = self.policy.make_env()
-        self.viewer = ToyViewer(resources.enter_context(Window("Toy", flags, 10)), self.policy)
+        window = Window("Toy", flags, 10, scoreboard=self.scoreboard, controls="1: stay")
+        self.viewer = ToyViewer(resources.enter_context(window), self.policy)
 
     def outcome(self, seed, steps, info):
         return Episode(seed, info["score"], info["is_success"], steps)
