@@ -7,11 +7,12 @@ from typing import Any
 
 from shared.errors import UserError
 from shared.files import MEGABYTE
-from shared.runs import CONFIG, METRICS, MODEL, RESULT
+from shared.runs import CONFIG, METRICS, MODEL
 
 CARD = "README.md"
+RESULTS = ("result*.json",)
 RECORDINGS = ("*.mp4", "*.gif", "recording*.txt", "transcript*.txt")
-OPENED = (CONFIG, MODEL, METRICS, RESULT, CARD, "*.png", *RECORDINGS)
+OPENED = (CONFIG, MODEL, METRICS, CARD, "*.png", *RESULTS, *RECORDINGS)
 """All that is taken from a zip or a repository."""
 SHARED_LIMIT = 500 * MEGABYTE
 

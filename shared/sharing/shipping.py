@@ -2,18 +2,20 @@
 
 import json
 import os
+import re
 import tempfile
 from pathlib import Path
 
 from shared.errors import UserError, say
 from shared.files import MEGABYTE, read_bytes, read_text, replacing
 from shared.results import RESULT_LIMIT, Model, Result
-from shared.runs import CURVES, MODEL, RESULT, TRACKED, Run, check_unused
+from shared.runs import CURVES, MODEL, TRACKED, Run, check_unused
 from shared.sharing import Files, as_typed, hub, is_shared, on_hub
 from shared.sharing.card import write_card
 from shared.sharing.contents import (
     CARD,
     RECORDINGS,
+    RESULTS,
     SHARED_LIMIT,
     check_size,
     is_one_of,
@@ -35,6 +37,8 @@ def ship(run: Path, destination: Path, private: bool = False) -> None:
     typed, where = as_typed(destination), ""
     if private and not on_hub(destination):
         raise UserError("--private is for a repository; give hf://user/repo, or drop it")
+    if re.match(r"[A-Za-z]{2,}:(/|$)", typed) and not on_hub(destination):
+        raise UserError("of addresses, ship takes only hf://user/repo; give that, or a path")
     found = Run.find(run)
     if on_hub(destination):
         hidden = hub.publish(_gather(found, typed), typed, private)
@@ -70,10 +74,10 @@ def _gather(run: Run, name: str) -> Files:
         if rows:
             copy.save_metrics(rows)
         copy.load_model()
-        result = _copy_result(run, copy)
+        results = _copy_results(run, copy, files)
         files |= {path.name: path.read_bytes() for path in copy.path.iterdir()}
     model = Model(name, **(copy.loaded or {}))
-    files[CARD] = write_card(copy, model, result, sorted(files)).encode()
+    files[CARD] = write_card(copy, model, results, sorted(files)).encode()
     check_size(run.source, sum(map(len, files.values())))
     return dict(sorted(files.items()))
 
@@ -91,13 +95,18 @@ def _exhibits(run: Run) -> Files:
     }
 
 
-def _copy_result(run: Run, copy: Run) -> Result | None:
-    path = run.file(RESULT)
-    if not path.exists():
-        return None
-    if not Result.load(path).judged(run):
-        say(f"Left out {RESULT}, which judged another model. Write it again with --json.")
-        return None
-    table = without_home(json.loads(read_text(path, "result", RESULT_LIMIT)))
-    copy.file(RESULT).write_text(json.dumps(table) + "\n", encoding="utf-8")
-    return Result.load(copy.file(RESULT))
+def _copy_results(run: Run, copy: Run, exhibits: Files) -> dict[str, Result]:
+    """Those that judged this model. Another takes with it the recording that is named after it."""
+    results = {}
+    for name in sorted(name for name in os.listdir(run) if is_one_of(name, RESULTS)):
+        if Result.load(run.file(name)).judged(run):
+            table = without_home(json.loads(read_text(run.file(name), "result", RESULT_LIMIT)))
+            copy.file(name).write_text(json.dumps(table) + "\n", encoding="utf-8")
+            results[name] = Result.load(copy.file(name))
+        else:
+            stem = Path(name).stem.replace("result", "recording", 1)
+            stale = [each for each in exhibits if Path(each).stem == stem]
+            for each in stale:
+                del exhibits[each]
+            say(f"Left out {' and '.join([name, *stale])}, since this model did not play there.")
+    return results

@@ -1,7 +1,6 @@
 import json
 import os
 import pickle
-import shutil
 import socket
 import stat
 import tempfile
@@ -84,7 +83,7 @@ def plays_as_the_run(play, reference):
 
 
 def test_a_zip_holds_what_a_folder_does_and_plays_the_same(play, train, refusal):
-    shutil.copytree("run", "run/snapshots/step-0")
+    assert os.listdir("run/snapshots")
     Path("run/map.png").touch()
     assert game_agents(["ship", "run", "mine"]) == game_agents(["ship", "run", "mine.zip"]) == 0
     assert set(os.listdir("mine")) == SHIPPED | {"result.json", "best.gif"}
@@ -97,6 +96,8 @@ def test_a_zip_holds_what_a_folder_does_and_plays_the_same(play, train, refusal)
     assert "already in use" in refusal(game_agents, "ship", "child", "mine.zip")
     assert "would replace" in refusal(play, "--model", "mine.zip", "--json", "mine.zip")
     assert "--private is for" in refusal(game_agents, "ship", "run", "other.zip", "--private")
+    for address in ("https://127.0.0.1/ada/walker", "hf://"):
+        assert "only hf://user/repo" in refusal(game_agents, "ship", "run", address)
     assert Path("mine.zip").read_bytes() == before
     assert game_agents(["ship", "mine.zip", "copy/mine"]) == 0
     assert files_of("copy/mine") == files_of("mine")
@@ -104,12 +105,16 @@ def test_a_zip_holds_what_a_folder_does_and_plays_the_same(play, train, refusal)
         Run.find("mine.zip", "zork")
 
 
-def test_a_result_of_other_weights_is_left_out(train, capfd):
+def test_a_result_of_other_weights_is_left_out(train, play, capfd):
     train("--resume", "run", "--steps", 21)
+    Path("run/recording.mp4").touch()
     assert game_agents(["ship", "run", "mine"]) == 0
-    assert "Left out result.json" in capfd.readouterr().out
+    assert "Left out result.json and recording.mp4" in capfd.readouterr().out
     assert set(os.listdir("mine")) == SHIPPED | {"best.gif"}
     assert "Success" not in Path("mine/README.md").read_text()
+    play(["--model", "run", "--json", "run/result-2.json"])
+    assert game_agents(["ship", "run", "mine.zip"]) == 0
+    assert [path.name for path in Run.find("mine.zip").path.glob("result*")] == ["result-2.json"]
 
 
 def test_the_card_gives_the_result_and_keeps_text_as_text():
@@ -234,7 +239,7 @@ def test_a_published_model_plays_and_is_fetched_once(hub, play, train, monkeypat
     assert "to hf://ada/walker, which is public" in capfd.readouterr().out
     files = hub.repos["ada/walker"]
     assert set(files) == SHIPPED | {"result.json", "best.gif", ".gitattributes"}
-    assert b"toy-play --model hf://ada/walker" in files["README.md"]
+    assert b"python -m toy.play --model hf://ada/walker" in files["README.md"]
     files["run.py"] = b""
     monkeypatch.delenv("HF_TOKEN")
     assert plays_as_the_run(play, "hf://ada/walker")
