@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from shared.checkpoints import check_weights, load_tree, save_tree
-from shared.command.comparison import Entry, group_by_settings
 from shared.command.main import main as game_agents
+from shared.command.report.contenders import sort_into_contests
+from shared.command.report.entries import Inputs, group_by_settings
+from shared.command.report.verdict import Verdict
 from shared.errors import UserError
 from shared.runs import MODEL_LIMIT, Run
 
@@ -117,8 +119,10 @@ def test_a_mutated_run_folder_gives_no_traceback(train, mutations, name):
         run = shutil.copytree("whole", Path(str(number)))
         (run / name).write_bytes(mutated)
         with suppress(UserError):
-            (group,) = group_by_settings([Entry.read(run)])
-            group.final_text("error"), group.result_text("mean_score")
+            inputs = Inputs.read([str(run), "whole"])
+            groups = group_by_settings(inputs.entries)
+            assert [group.final_text("error") for group in groups]
+            assert all(Verdict(each).headline for each in sort_into_contests(inputs, groups)[0])
         assert train.main(["--resume", str(run), "--steps", "3"]) in (0, 2)
 
 
