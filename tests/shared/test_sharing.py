@@ -316,6 +316,16 @@ def test_a_repository_that_cannot_be_used_gets_one_line(hub, play, refusal):
     assert written() == before
 
 
+def test_a_report_takes_a_zip_and_a_repository(hub):
+    assert game_agents(["ship", "run", "hf://ada/walker"]) == 0
+    assert game_agents(["ship", "run", "mine.zip"]) == 0
+    for reference in ("mine.zip", "hf://ada/walker"):
+        assert game_agents(["report", reference]) == 0
+        page = Path("report.html").read_text(encoding="utf-8")
+        assert f"Only {Path(reference).name} played" in page
+        assert ("100.0% (43.9 to" in page, "opened-models" in page) == (True, False)
+
+
 def test_the_extra_is_named_when_it_is_missing(play, train, refusal, monkeypatch):
     monkeypatch.setattr("shared.errors.missing_modules", list)
     assert '".[share]"' in refusal(play, "--model", "hf://ada/walker")
