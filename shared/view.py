@@ -82,7 +82,7 @@ def draw_scoreboard(canvas: pygame.Surface, scoreboard: Scoreboard) -> None:
     left, top = canvas.blit(heading, (left, top + 26)).right + 12, top + 26
     pieces = []
     for name, total in scoreboard.totals.items():
-        term = scoreboard.rewards.get(name, 0)
+        term = scoreboard.rewards.get(name) or 0  # Never -0.0.
         colour = GAIN if term > 0 else LOSS if term < 0 else DIM
         pieces.append((term, text(f"{name} {term:+.3g} ({total:+.3g})", 20, colour)))
     if left + sum(words.get_width() + 16 for _, words in pieces) > SCORE_AREA.right:

@@ -55,6 +55,7 @@ class Window:
         self._canvas = pygame.Surface(SIZE)
         self._last = View()
         self._paused = self._quitting = False
+        self._tapped: set[str] = set()
         self._due, self._banner = 0.0, ""
 
     @property
@@ -93,11 +94,12 @@ class Window:
             self.recorder.add(pixels(self._canvas))
         if self._screen:
             self._present()
-            self._obey_keys()
             if pace:
                 now = time.monotonic()
                 self._due = max(self._due + 1 / (self.fps * self.speed), now)
                 time.sleep(self._due - now)
+            self._tapped.clear()
+            self._obey_keys()
 
     def hold(self, result: str) -> None:
         """Leave an episode's result over the last view for a moment.
@@ -134,11 +136,11 @@ class Window:
         return None
 
     def held_keys(self) -> set[str]:
-        """The names of the keys that are down, such as "left" and "z", for a human player."""
+        """The keys that are down or were tapped during the last view, such as "left" and "z"."""
         self._note_help()
         down = pygame.key.get_pressed()
         codes = (code for name, code in vars(pygame).items() if name.startswith("K_"))
-        return {pygame.key.name(code) for code in codes if down[code]}
+        return self._tapped | {pygame.key.name(code) for code in codes if down[code]}
 
     def _open(self) -> pygame.Surface:
         cure = "add --headless, and --record FILE.mp4 to watch it afterwards"
@@ -199,6 +201,9 @@ class Window:
                 self._draw(self._last, self._banner)
                 self._present()
                 time.sleep(0.03)
+                self._due = time.monotonic()
+            else:
+                self._tapped.add(key)
 
     def _next_key(self) -> str | None:
         """The name of the next key pressed, if any, once those that always work are obeyed."""
