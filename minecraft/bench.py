@@ -1,11 +1,14 @@
 """Measure the simulator against Luanti, and where training's time and memory go."""
 
 import contextlib
-import cProfile
 import io
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from minecraft.game import GAME
 from minecraft.settings import Preset, recipe
 from shared.benchmarks import PeakMemory, per_second
 from shared.errors import Arguments, program, say
+from shared.runs import MODEL
 from shared.settings import Positive, parse_flags
 
 
@@ -25,7 +29,7 @@ class BenchSettings:
     seconds: Positive = 5.0
     """How long to count each kind of frame for."""
     minutes: Positive = 0.6
-    """How long each of two training runs lasts."""
+    """How long the training run lasts."""
     preset: Preset = "default"
     """Which recipe to train."""
     luanti: bool = True
@@ -64,25 +68,60 @@ def luanti_rate(seconds: float) -> float:
     return frames / spent
 
 
+class Terminal(io.StringIO):
+    """Takes training's output, so that it draws its bar as for a user."""
+
+    def isatty(self) -> bool:
+        return True
+
+
+def timed(method: Callable[..., Any], spent: Counter[str], part: str) -> Callable[..., Any]:
+    """The method, adding the seconds of each call to one part."""
+
+    def call(*arguments: Any) -> Any:
+        start = time.perf_counter()
+        answer = method(*arguments)
+        spent.update({part: time.perf_counter() - start})
+        return answer
+
+    return call
+
+
 def training_lines(preset: str, minutes: float) -> list[str]:
-    """Train twice in a scratch folder: once for speed and memory, and once under the profiler."""
+    """Train once in a scratch folder, with a stopwatch on each part."""
+    from rich.live import Live
+
     from minecraft.agents.dqn import DQN
     from minecraft.agents.network import count_weights
+    from shared.progress import Progress
+    from shared.snapshots import FOLDER, Snapshots
+    from shared.training import Training
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        with PeakMemory() as memory:
-            last = learn(preset=preset, minutes=minutes, out=f"{folder}/plain").load_metrics()[-1]
-        with cProfile.Profile() as profile:
-            profiled = learn(preset=preset, minutes=minutes, out=f"{folder}/profiled")
-        total = profiled.load_metrics()[-1]["seconds"]
-    spent = {entry.code: entry.totaltime for entry in profile.getstats()}
-    methods = DQN.collect, DQN.update, DQN.evaluate
-    parts = {method.__name__: spent.get(method.__code__, 0.0) for method in methods}
-    parts["sampling, logs and checkpoints"] = total - sum(parts.values())
+    parts = {
+        "collecting transitions": [(DQN, "collect")],
+        "gradient steps": [(DQN, "update")],
+        "evaluating": [(DQN, "evaluate")],
+        "snapshots": [(Snapshots, "due"), (Training, "_keep_snapshot")],
+        "progress": [(Progress, "update"), (Live, "refresh")],
+    }
+    spent: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        for part, methods in parts.items():
+            for owner, name in methods:
+                method = timed(getattr(owner, name), spent, part)
+                stack.enter_context(mock.patch.object(owner, name, method))
+        with contextlib.redirect_stdout(Terminal()), PeakMemory() as memory:
+            run = learn(preset=preset, minutes=minutes, out=folder)
+        last = run.load_metrics()[-1]
+        disk = sum(path.stat().st_size for path in run.file(FOLDER).glob("*/*"))
+        models = disk / run.file(MODEL).stat().st_size
+    seconds: dict[str, float] = {part: spent[part] for part in parts}
+    seconds["sampling, logs and checkpoints"] = max(last["seconds"] - spent.total(), 0)
     return [
         f"Training, {preset}: {last['step'] / last['seconds']:,.0f} steps a second, "
         f"{count_weights(recipe(preset=preset)):,} weights, at most {memory.bytes / 1e9:.2f} GB",
-        *(f"  {seconds / total:4.0%} {part}" for part, seconds in parts.items()),
+        *(f"  {each / sum(seconds.values()):5.1%} {part}" for part, each in seconds.items()),
+        f"Snapshots take the disk of {models:.2f} models",
     ]
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, cast
 
-from minecraft.env import DropEnv
-from minecraft.policies import BatchPolicy, load_policy
+from minecraft.env import DropEnv, load_compiled_code
+from minecraft.policies import BatchPolicy, Human, load_policy
 from minecraft.settings import POLICIES, PlayFlags
-from minecraft.view import DropViewer
+from minecraft.view import CONTROLS, DropViewer
 from shared.errors import UserError
 from shared.evaluator import Evaluator
 from shared.policy import choose_policy
@@ -17,14 +17,14 @@ from shared.values import to_table
 from shared.window import Window
 
 ENV_FLAGS = ("backend", "port", "desktop", "vary")
-BATCH_SIZE = 100
-"""Simulated falls that nobody watches are played this many at a time."""
 
 
 class DropEvaluator(Evaluator[PlayFlags]):
     """A fall scores 1 if it ends alive in the water, and 0 if not."""
 
     game, score_range = "minecraft", (0, 1)
+    batch_size = 100
+    """Simulated falls that nobody watches are played this many at a time."""
 
     def open(self, agent: object, resources: ExitStack) -> None:
         flags = self.flags
@@ -42,11 +42,22 @@ class DropEvaluator(Evaluator[PlayFlags]):
             if not isinstance(env, DropEnv) or flags.task not in (None, env.settings.task):
                 raise UserError(f"the policy plays {env}; load one for the task that you give")
             settings = env.settings
+            load_compiled_code(settings)  # Or else the time left would be judged by compiling.
             if flags.backend != "sim":
                 self.policy.reset(seed=0)
                 self.policy.act(simulated.reset(seed=0)[0])
         self.task, self.backend = settings.task, flags.backend
-        window = Window(f"Minecraft: {self.task}", flags, settings.controls.per_second)
+        human = isinstance(self.policy, Human)
+        if human and (flags.headless or flags.desktop):
+            raise UserError("a person plays in the live view; drop --headless and --desktop")
+        window = Window(
+            f"Minecraft: {self.task}",
+            flags,
+            settings.controls.per_second,
+            scoreboard=self.scoreboard,
+            controls="" if flags.desktop else CONTROLS,  # Luanti's window has the keyboard then.
+            human=human,
+        )
         self.watched = resources.enter_context(window).watched
 
         # Only keywords that were changed are passed, since a user's make_env may take none.
@@ -62,20 +73,26 @@ class DropEvaluator(Evaluator[PlayFlags]):
         if self.watched:
             self.viewer = DropViewer(window, self.unwrapped, self.policy)
 
+    def check_workers(self) -> None:
+        super().check_workers()
+        if self.flags.backend != "sim":
+            raise UserError(f"{self.flags.backend} has one world; drop --workers")
+
     def outcome(self, seed: int, steps: int, info: dict[str, Any]) -> Episode:
         self.ran_on = self.unwrapped.backend.ran_on  # Malmo's stand-in says what it is in a fall.
         details = {"pool": info["pool"], "landing": info["landing"]}
         return Episode(seed, int(info["is_success"]), info["is_success"], steps, details)
 
     def summary(self, episodes: Sequence[Episode]) -> dict[str, Any]:
-        return {"vary": to_table(self.flags.vary)}
+        settings = self.unwrapped.settings
+        return {"vary": to_table(settings.vary), "moves": settings.controls.moves}
 
     def play_all(self, seeds: Iterable[int]) -> Iterator[Episode]:
         seeds = iter(seeds)
         if self.watched or self.backend != "sim" or not isinstance(self.policy, BatchPolicy):
             yield from map(self.play, seeds)
             return
-        while batch := list(itertools.islice(seeds, BATCH_SIZE)):
+        while batch := list(itertools.islice(seeds, self.batch_size)):
             envs = self.policy.play_batch(batch, self.flags.vary)
             for index, seed in enumerate(batch):
                 yield self.outcome(seed, int(envs.elapsed[index]), envs.outcome(index))

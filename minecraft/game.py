@@ -49,4 +49,26 @@ EVALUATIONS = [
     ),
 ]
 
-GAME = Game("minecraft", ("lxml", "malmoenv", "mss", "numba", "torch"), demos, checks, EVALUATIONS)
+METRICS = {
+    "landed": "The share of training falls that ended in the water, random actions included.",
+    "eval_landed": "The share of trial falls, with no random actions, that ended in the water. "
+    "Training keeps the weights that land the most.",
+    "reward/landing": "The mean reward a step for landing in the water.",
+    "reward/crash": "The mean reward a step for any other end.",
+    "reward/floor": "The mean reward a step for passing floors.",
+    "reward/aim": "The mean reward a step for steering so that coasting would miss by less.",
+    "reward/distance": "The mean reward a step for being away from the next opening.",
+    "reward/overhead": "The mean reward a step for being over the next opening.",
+    "reward/key": "The mean reward a step for pressing a key.",
+}
+
+GAME = Game(
+    "minecraft",
+    ("lxml", "malmoenv", "mss", "numba", "torch"),
+    demos,
+    checks,
+    EVALUATIONS,
+    metrics=METRICS,
+    score_metrics=("landed",),
+    conditions=("vary", "moves"),
+)

@@ -47,6 +47,7 @@ class BatchPolicy(Policy):
     def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
         (values,) = self.rate(observation[None])
         self.ratings = {action.name.lower(): float(values[action]) for action in Action}
+        self.value = float(values.max()) if self.run else None
         return int(values.argmax())
 
     def play_batch(self, seeds: list[int], vary: Randomization, **options: Any) -> DropVectorEnv:
@@ -111,7 +112,13 @@ class Idle(BatchPolicy):
         return ONE_HOT[[Action.WAIT] * len(observations)]
 
 
-BASELINES: dict[str, type[BatchPolicy]] = {"oracle": Oracle, "random": Random, "idle": Idle}
+class Human(Idle):
+    """A person, whose keys the live view puts in place of these actions."""
+
+    name = "human"
+
+
+BASELINES = {kind.name: kind for kind in (Oracle, Random, Idle, Human)}
 
 
 def load_policy(

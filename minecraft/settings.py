@@ -17,7 +17,7 @@ Pixels = Annotated[int, msgspec.Meta(ge=16, le=1024)]
 Lag = Annotated[int, msgspec.Meta(ge=0, le=20)]
 Steps = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
-POLICIES = get_args(PolicyName)
+POLICIES = (*get_args(PolicyName), "human")
 MALMO_PORT = 9000
 
 
@@ -183,7 +183,7 @@ class PlayFlags(PlaySettings):
     """The simulator, a Project Malmo client or Luanti."""
     policy: str = "model"
     """model; blind, the model on black frames; oracle, a script that sees the true positions;
-    random; idle; or your own, as module:name."""
+    random; idle; human, you at the arrow keys; or your own, as module:name."""
     port: Port = MALMO_PORT
     """Where the Malmo client listens on this computer."""
     stand_in: bool = False

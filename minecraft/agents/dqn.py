@@ -189,7 +189,6 @@ class TrainedQ:
     """A run's Q-function for play: its network's mean over the symmetries."""
 
     def __init__(self, settings: MinecraftSettings, run: Run) -> None:
-        torch.set_num_threads(1)
         with run.reading():
             weights = run.load_model()["weights"]
         check_weights(weights, weight_shapes(settings))  # Before taking the memory for them.
@@ -198,12 +197,18 @@ class TrainedQ:
         assign_module(self.network, weights)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        means = []
-        for frames in torch.from_numpy(observations).split(16):
-            q_values = self.network(torch.cat([each.frames(frames) for each in self.symmetries]))
-            views = zip(self.symmetries, q_values.split(len(frames)), strict=True)
-            means.append(torch.stack([q[:, each.actions()] for each, q in views]).mean(0))
-        return torch.cat(means).numpy()
+        # Threads would only wait for each other here. The user's own count is put back.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            return torch.cat([*map(self._mean, torch.from_numpy(observations).split(16))]).numpy()
+        finally:
+            torch.set_num_threads(threads)
+
+    def _mean(self, frames: torch.Tensor) -> torch.Tensor:
+        q_values = self.network(torch.cat([each.frames(frames) for each in self.symmetries]))
+        views = zip(self.symmetries, q_values.split(len(frames)), strict=True)
+        return torch.stack([q[:, each.actions()] for each, q in views]).mean(0)
 
 
 def check_size(settings: MinecraftSettings) -> None:

@@ -88,8 +88,10 @@ def test_the_bench_accounts_for_trainings_time(capsys, monkeypatch):
     monkeypatch.setattr(dqn.DQN, "evaluate", lambda *_: 1.0)
     assert bench.main(["--no-luanti", "--seconds", "0.05", "--minutes", "0.002"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    shares = [int(line.split("%")[0]) for line in lines if "%" in line]
-    assert (len(shares), min(shares) >= 0, 96 <= sum(shares) <= 104) == (4, True, True)
+    shares = [float(line.split("%")[0]) for line in lines if "%" in line]
+    collecting, _, _, snapshots, _, _ = shares
+    assert min(collecting, snapshots) > 0
+    assert 2 < float(lines[-1].split()[-2]) < 10
 
 
 def test_demos_and_evaluations_are_valid_flags():
@@ -138,6 +140,8 @@ sys.exit(bool({"torch", "numba"} & set(sys.modules)))
         (play.main, "--headless --vary.fog 2", "vary.fog"),
         (play.main, "--headless --backend luanti --vary.fog 1", "only the simulator"),
         (play.main, "--headless --port 9001", "--backend malmo"),
+        (play.main, "--headless --policy human", "drop --headless"),
+        (play.main, "--headless --backend malmo --stand-in --workers 2", "one world"),
         (play.main, "--headless --policy orakel", "oracle"),
         (play.main, "--headless --model nowhere", "not a run folder"),
         (tools.main, "landing-map --task dropper --policy idle", "drop or needle"),
