@@ -1,6 +1,7 @@
 """``game-agents timelapse``: a run's snapshots side by side, all playing one seed."""
 
 import itertools
+import logging
 import math
 import os
 import tempfile
@@ -73,6 +74,7 @@ class Tile:
         self.outcome = f"{'success, ' * bool(episode.success)}score {episode.score:.3g}"
         left, top, width, height = GAME_AREA
         crop = f"crop={width}:{height}:{left}:{top},scale={TILE[0]}:{TILE[1]}:flags=area"
+        logging.getLogger("imageio_ffmpeg").setLevel(logging.ERROR)  # It warns of any resizing.
         self._frames = imageio_ffmpeg.read_frames(str(video), output_params=["-vf", crop])
         self._frame, self._read, about = b"", 0, next(self._frames)
         self.fps, self.seconds = about["fps"], about["duration"]
