@@ -13,8 +13,9 @@ import numpy as np
 from shared.errors import UserError, fail_later
 from shared.files import replacing, scratch_folder
 
+GIF_FPS = 15
 GIF_FILTER = (
-    "fps=15:eof_action=pass,split[a][b];"
+    "fps={}:eof_action=pass,split[a][b];"
     "[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"
 )
 
@@ -72,7 +73,7 @@ class Recorder:
                 return
             self._frames.close()
             if self.path.suffix.lower() == ".gif":
-                options = ["-vf", GIF_FILTER]
+                options = ["-vf", GIF_FILTER.format(min(self.fps, GIF_FPS))]
             else:
                 options = [*(["-i", str(self._audio)] if self._samples else []), "-c:v", "copy"]
             ffmpeg = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-y", "-v", "error"]

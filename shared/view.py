@@ -1,5 +1,6 @@
 """The picture that the live window and recordings show: the game beside the agent's mind."""
 
+import bisect
 import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -33,7 +34,7 @@ class View:
     inputs: Sequence[np.ndarray] = ()
     """What the agent sees, if it sees pictures."""
     ratings: Mapping[str, float] = field(default_factory=dict)
-    """How the agent rates each action."""
+    """How the agent rates each action. NaN lists one that it has not rated."""
     ratings_title: str = "Q-values"
     chosen: Collection[str] = ()
     """The names in ``ratings`` that were acted on."""
@@ -42,6 +43,8 @@ class View:
     status: Sequence[str] = ()
     """A few short lines: the score, the position, whether this part is scripted."""
     log: Sequence[str] = ()
+    label_width: int = 140
+    """Pixels for a rating's name, out of the 300 that it shares with its bar."""
 
 
 def draw(canvas: pygame.Surface, title: str, view: View, footer: str, banner: str = "") -> None:
@@ -120,10 +123,13 @@ def _draw_side(canvas: pygame.Surface, view: View) -> None:
     for name, value in view.ratings.items():
         colour = CHOSEN if name in view.chosen else BAR
         share = (value - low) / (high - low) if np.isfinite(value) and high > low else 0
-        canvas.blit(text(name, 20, CHOSEN if name in view.chosen else TEXT), (left, top + 4))
-        canvas.fill(PANEL, (left + 140, top, 160, height - 5))
-        canvas.fill(colour, (left + 140, top, 3 + round(157 * share), height - 5))
-        canvas.blit(text(f"{value:.2f}", 20), (left + 308, top + 4))
+        label = shortened(name, view.label_width - 4, 20)
+        canvas.blit(text(label, 20, CHOSEN if name in view.chosen else TEXT), (left, top + 4))
+        if not np.isnan(value):
+            bar = pygame.Rect(left + view.label_width, top, 300 - view.label_width, height - 5)
+            canvas.fill(PANEL, bar)
+            canvas.fill(colour, (bar.topleft, (3 + round((bar.width - 3) * share), bar.height)))
+            canvas.blit(text(f"{value:.2f}", 20), (left + 308, top + 4))
         top += height
 
 
@@ -137,5 +143,23 @@ def _blit_fitted(canvas: pygame.Surface, picture: np.ndarray, area: pygame.Rect)
 @functools.lru_cache(maxsize=512)
 def text(words: str, size: int = 22, colour: tuple[int, int, int] = TEXT) -> pygame.Surface:
     """A line of text, drawn."""
+    return _font(size).render(printable(words), True, colour)
+
+
+def fitting(words: str, width: int, size: int) -> int:
+    """How many of a line's first characters fit in that many pixels."""
+    ends, font = range(1, len(words) + 1), _font(size)
+    return bisect.bisect(ends, width, key=lambda end: font.size(printable(words[:end]))[0])
+
+
+@functools.lru_cache(maxsize=512)
+def shortened(words: str, width: int, size: int) -> str:
+    """A line that fits in that many pixels, with an ellipsis if it had to be cut."""
+    if fitting(words, width, size) == len(words):
+        return words
+    return words[: fitting(words, width - text("…", size).get_width(), size)] + "…"
+
+
+def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
-    return pygame.font.Font(None, size).render(printable(words), True, colour)
+    return pygame.font.Font(None, size)

@@ -101,14 +101,14 @@ class Window:
             self._tapped.clear()
             self._obey_keys()
 
-    def hold(self, result: str) -> None:
-        """Leave an episode's result over the last view for a moment.
+    def hold(self, result: str, view: View | None = None) -> None:
+        """Leave an episode's result for a moment, over this view or else the last.
 
         A quit or a signal during it is put off to the next ``show``, so that the episode counts.
         """
         try:
             for _ in range(max(round(RESULT_SECONDS * self.fps), 1)):
-                self.show(self._last, banner=result)
+                self.show(view or self._last, banner=result)
         except (Quit, KeyboardInterrupt):
             self._quitting = True
 
