@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from math import inf
+from pathlib import Path
 from typing import Any, cast
 
 import gymnasium
@@ -17,13 +18,14 @@ from shared.policy import choose_policy
 from shared.results import UNBOUNDED, Episode, Result, interval_text, mean_interval
 from shared.runs import list_models
 from shared.settings import from_keywords
+from shared.sharing import is_shared
 from zork.env import ENV_ID, ZorkEnv
 from zork.game import GAME
 from zork.policies import BASELINES, choose_story, make_policy
 from zork.report.levels import level_shares, levels_reached, read_levels
-from zork.settings import PlayFlags
+from zork.settings import PlayFlags, settings_of
 from zork.story.interpreter import playable
-from zork.view import TerminalView
+from zork.view import StoryViewer
 
 BUILT_IN = ("model", *BASELINES, "human")
 SCORE_RANGES = {"practice": (0, 90), "zork1": (-30, 350), "zork2": (-inf, 400), "zork3": (0, 7)}
@@ -33,9 +35,14 @@ SCORE_RANGES = {"practice": (0, 90), "zork1": (-30, 350), "zork2": (-inf, 400), 
 def evaluate(policy: object, keywords: Mapping[str, Any]) -> Result:
     """A path or a shipped name stands for ``model``, and any other text for ``--policy``."""
     if isinstance(policy, str | os.PathLike):
-        is_run = policy not in BUILT_IN and (policy in list_models("zork") or os.path.isdir(policy))
+        is_run = policy not in BUILT_IN and (
+            not isinstance(policy, str)
+            or policy in list_models("zork")
+            or os.path.isdir(policy)
+            or is_shared(Path(policy))
+        )
         keywords, policy = {**keywords, "model" if is_run else "policy": policy}, None
-    flags = from_keywords(PlayFlags(headless=True), keywords)
+    flags = from_keywords(PlayFlags(headless=not keywords.get("window")), keywords)
     GAME.require()
     return ZorkEvaluator(flags).run(policy)
 
@@ -47,8 +54,8 @@ class ZorkEvaluator(Evaluator[PlayFlags]):
 
     def open(self, agent: object, resources: ExitStack) -> None:
         flags = self.flags
-        if flags.record and flags.record.suffix.lower() in (".mp4", ".gif"):
-            raise UserError("a text game records a transcript; end the name of --record in .txt")
+        if flags.window and flags.headless:
+            raise UserError("--headless shows no window; drop it or --window")
         if flags.seed == 0:
             raise UserError("Jericho reads seed 0 as the clock; give --seed 1 or more")
         keywords: dict[str, Any] = {"turns": flags.turns}
@@ -58,13 +65,20 @@ class ZorkEvaluator(Evaluator[PlayFlags]):
             keywords["story"] = resources.enter_context(playable(story))
             policy = make_policy(flags, story, run)
         elif flags.story or flags.model or flags.agent or flags.commands:
-            keywords["story"], _ = choose_story(dataclasses.replace(flags, policy=""))
+            keywords["story"], run = choose_story(dataclasses.replace(flags, policy=""))
+            if run and not settings_of(run).end_at_death:
+                keywords["end_at_death"] = False
         self.policy, self.env = policy, resources.enter_context(policy.make_env(**keywords))
         self.zork = cast(ZorkEnv, self.env.unwrapped)
         story = self.zork.story
         self.ran_on, self.levels = story.title, read_levels(story)
         self.score_range = SCORE_RANGES.get(story.name or "", UNBOUNDED)
-        self.viewer = TerminalView(flags, self.zork, policy, resources)
+        self.viewer = StoryViewer(flags, self.zork, policy, self.scoreboard, resources)
+
+    def check_workers(self) -> None:
+        super().check_workers()
+        if self.flags.policy == "human":
+            raise UserError("a person plays one episode at a time; drop --workers")
 
     def outcome(self, seed: int, steps: int, info: dict[str, Any]) -> Episode:
         env = self.zork
@@ -81,6 +95,8 @@ class ZorkEvaluator(Evaluator[PlayFlags]):
         returns = [episode.details["shaped_return"] for episode in episodes]
         return {
             "story_checksum": self.zork.story.checksum,
+            "turns": self.zork.turns,
+            "end_at_death": self.zork.end_at_death,
             "mean_shaped_return": statistics.fmean(returns),
             "shaped_return_ci95": mean_interval(returns),
             "levels": level_shares(self.levels, episodes),

@@ -42,11 +42,38 @@ EVALUATIONS = [
     ]
 ]
 
+METRICS = {
+    "points": "The game's points at the end of a training episode, random commands included.",
+    "validation_points": "The points of a few full-length episodes with no random commands. "
+    "Training keeps the weights that score the most.",
+    "rooms": "For the DDQN, the rooms seen in an episode. For the explorer, all that it has found.",
+    "reward/turn": "What the turns cost, over an episode.",
+    "reward/new_area": "The reward for entering rooms for the first time, over an episode.",
+    "reward/moving_around": "The reward for entering rooms again, over an episode.",
+    "reward/new_inventory": "The reward for carrying a new set of things, over an episode.",
+    "reward/old_inventory": "The reward for carrying an earlier set again, over an episode.",
+    "reward/score": "The reward for the game's points, over an episode.",
+    "route_points": "The points of the best route that the search has found, under one seed and "
+    "with restores. It is no policy's score.",
+    "plan_points": "The mean points of the robust plan over many seeds. It reads the story's "
+    "memory, so it is no policy's score.",
+    "policy_points": "The mean points of the policy that was just cloned, which reads only text. "
+    "Training keeps the one that scores the most.",
+    "points_known": "The sum of all the points that the search has seen paid, on any route.",
+    "facts": "The cells in the archive: facts about the story that the search can bring about.",
+    "loss": "The cross-entropy of the cloned policy on its demonstrations.",
+    "learning/loss": "The mean squared TD error. Its targets move, so it need not fall.",
+}
+
 GAME = Game(
     name="zork",
     modules=("gensim", "jericho", "keras", "pooch", "sklearn", "spacy", "tensorflow"),
     demos=demos,
     checks=checks,
     evaluations=EVALUATIONS,
-    recording=".txt",
+    recording=".txt",  # A report holds its recordings, and a video of text takes megabytes.
+    window_flags=("--window", "--speed", "8"),
+    metrics=METRICS,
+    score_metrics=("points", "policy_points"),
+    conditions=("story_checksum", "turns", "end_at_death"),
 )

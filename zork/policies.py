@@ -1,5 +1,6 @@
 """The models and the baselines as policies, and loading them. All see only the observation."""
 
+import functools
 import os
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ DEFAULT_AGENTS = {"practice": "ddqn", "zork1": "explorer"}
 class ZorkPolicy(Policy):
     """A policy for one story."""
 
-    ratings_title = "probability"
+    ratings_title = "Probabilities"
     generator: ActionGenerator | None = None
     peek = False
     """Whether it reads the surroundings and the inventory, which take a rolled-back look."""
@@ -46,13 +47,14 @@ class ZorkPolicy(Policy):
         return env
 
     def reset(self, seed: int | None = None) -> None:
-        self.rng, self.ratings = np.random.default_rng(seed), {}
+        super().reset(seed)
+        self.rng = np.random.default_rng(seed)
 
 
 class DdqnPolicy(ZorkPolicy):
     """Gives the candidate with the highest Q-value, once repeats are penalised."""
 
-    ratings_title, peek = "Q-value", True
+    ratings_title, peek = "Q-values", True
     settings: DdqnSettings
 
     def __init__(self, story: Story, settings: DdqnSettings, run: Run) -> None:
@@ -77,7 +79,8 @@ class DdqnPolicy(ZorkPolicy):
             action = self.state.candidates.commands.index(observation["command"])
             self.repeats.actions(self.state.texts).append(action)
         self.state = texts, candidates = self.q.observe(observation)
-        q_values = self.repeats.apply(texts, self.q([self.state])[0])
+        (learned,) = self.q([self.state])
+        self.value, q_values = float(learned.max()), self.repeats.apply(texts, learned)
         self.ratings = dict(zip(candidates.commands, q_values.tolist(), strict=True))
         explores = self.rng.random() < self.settings.play_epsilon
         return candidates.commands[candidates.sample(self.rng) if explores else q_values.argmax()]
@@ -127,6 +130,8 @@ class RandomPolicy(ZorkPolicy):
 class FixedPolicy(ZorkPolicy):
     """Scripted: types the same commands whatever the story answers, and then stops."""
 
+    ratings_title = "Scripted"
+
     def __init__(self, story: Story, settings: ZorkSettings, given: Path | None) -> None:
         path = given or Path(__file__).with_name(f"{story.name}-fixed.txt")
         if not given and not path.exists():
@@ -153,7 +158,9 @@ def load(
     GAME.require()
     choice = {"policy": name, "model": model} if name in BASELINES else {"model": name}
     flags = from_keywords(PlayFlags(), choice | {"story": story, "commands": commands})
-    return make_policy(flags, *choose_story(flags))
+    policy = make_policy(flags, *choose_story(flags))
+    policy.reload = functools.partial(load, name, story=story, model=model, commands=commands)
+    return policy
 
 
 def choose_story(flags: PlayFlags) -> tuple[Story, Run | None]:

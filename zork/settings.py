@@ -219,6 +219,8 @@ class PlayFlags(PlaySettings):
     """The interpreter."""
     turns: Turns = 400
     """The longest episode."""
+    window: bool = False
+    """Show the view that --record films, in a window, in place of the terminal's."""
 
 
 def settings_for(keywords: Mapping[str, Any]) -> ZorkSettings:
