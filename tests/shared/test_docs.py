@@ -67,6 +67,35 @@ def test_another_learner_trains_on_the_environment(python, name, monkeypatch):
     assert all(float(figures[each]) > 1 for each in names_in(EXAMPLES[name]))
 
 
+@pytest.mark.parametrize("page", ["../README.md", "python.md"])
+def test_the_python_interface_works_as_shown(python, page, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    script = "\n".join(blocks(page, "python"))
+    require_games(*imported(script))
+    Path("example.py").write_text(script)
+    done = python("example.py")
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"episodes: success \d+\.\d% \(", done.stdout)
+
+
+def test_the_manuals_links_lead_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md"), *ROOT.glob("*/docs/*.md")]
+    assert len(pages) > 8
+    for page in pages:
+        for link in re.findall(r"\]\(([^:)]+)\)", page.read_text(encoding="utf-8")):
+            name, _, anchor = link.partition("#")
+            target = (page.parent / (name or page.name)).resolve()
+            if not (ROOT / target.relative_to(ROOT).parts[0]).exists() and target.parent != ROOT:
+                continue  # That game has been deleted.
+            assert target.exists(), f"{page}: {link}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+                slugs = [
+                    re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
+                ]
+                assert anchor in slugs, f"{page}: {link}"
+
+
 def test_every_registered_environment_has_an_example():
     find_games()
     registered = {name.partition("/")[2] for name in gymnasium.registry if "GameAgents/" in name}
