@@ -19,6 +19,7 @@ from zork.agents.go_explore.pruner import Pruner
 from zork.agents.go_explore.robustify import Mutator
 from zork.agents.go_explore.trainer import GoExplore
 from zork.agents.go_explore.worker import Route, Searcher, Searchers
+from zork.game import GAME
 from zork.language.templates import Template
 from zork.report.plots import draw_map
 from zork.settings import ExplorerSettings
@@ -156,6 +157,13 @@ def test_a_route_replays_and_its_policy_reads_only_text(whole, bare_jericho, mon
     monkeypatch.setattr(Interpreter, "_request", spy)
     (episode,) = evaluate(whole).episodes
     assert episode.score >= 10 and episode.details["ending"] == "stopped" and peeks == {False}
+
+
+def test_the_untrained_snapshot_stops_and_each_metric_is_explained(whole):
+    (episode,) = evaluate(whole.file("snapshots/step-0")).episodes
+    assert (episode.steps, episode.details["ending"]) == (0, "stopped")
+    logged = {name for row in whole.load_metrics() for name in row} - {"step", "seconds"}
+    assert "policy_points" in logged and logged <= set(GAME.metrics)
 
 
 def test_a_run_broken_in_two_equals_an_unbroken_one(whole, tmp_path):

@@ -1,15 +1,14 @@
-"""play.py: the shipped models, the baselines, the terminal view and a person at the keys."""
+"""play.py: the shipped models, the baselines, workers and transcripts."""
 
-import io
 import json
-import os
-import pty
-import subprocess
-import sys
+import shutil
 
+import cloudpickle
 import pytest
 
+import zork
 from zork import play
+from zork.game import GAME
 from zork.story.files import PRACTICE, find_story
 
 
@@ -38,35 +37,6 @@ def test_a_baseline_is_repeatable_and_differs_by_seed(played, baseline):
     first, second = played(*flags, "--episodes", 2)["episodes"]
     assert first["commands"] != second["commands"]
     assert played(*flags, "--seed", 1_000_001)["episodes"] == [second]
-
-
-def test_a_person_types_or_takes_the_advice(played, monkeypatch, capsys):
-    monkeypatch.setattr("sys.stdin", io.StringIO("  read   notice \nsave\n\n1\n"))
-    (episode,) = played("--policy", "human", "--turns", 4)["episodes"]
-    assert episode["commands"][:2] == ["read notice", "north"] and episode["steps"] == 3
-    printed = capsys.readouterr().out
-    assert "Keeper wanted" in printed and "not sent" in printed and "Advice: 1 north" in printed
-
-
-def test_the_terminal_view_shows_the_ratings_and_obeys_its_keys(tmp_path):
-    (tmp_path / "list.txt").write_text("north\neast")
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "zork.play", "--policy", "fixed", "--speed", "0.001"]
-    command += ["--commands", tmp_path / "list.txt"]
-    environment = os.environ | {"COLUMNS": "100", "LINES": "30", "TERM": "xterm"}
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment) as process:
-        os.close(theirs)
-        shown = b""
-        for wanted, key in ((b"q: quit", b"n"), (b"Turn 1", b"q"), (b"No episode", b"")):
-            while wanted not in shown:
-                shown += os.read(ours, 65536)
-            os.write(ours, key)
-    os.close(ours)
-    assert process.returncode == 0
-    assert all(
-        text in shown
-        for text in (b"slippery", b"Best-rated", b"1 north", b"Score 0", b"Rooms seen")
-    )
 
 
 def test_mistakes_get_one_line(tmp_path, refusal):
@@ -120,3 +90,30 @@ def test_a_transcript_never_replaces_the_story(tmp_path, refusal):
     (story := tmp_path / "mine.z5").write_bytes(PRACTICE.read_bytes())
     refusal(play.main, "--policy", "random", "--story", story, "--record", story)
     assert story.read_bytes() == PRACTICE.read_bytes()
+
+
+def test_two_workers_write_the_file_of_one(tmp_path):
+    (tmp_path / "list.txt").write_text("north\neast\ntake lantern")
+    policy = zork.load("fixed", story="practice", commands=tmp_path / "list.txt")
+    for workers in (1, 2):
+        zork.evaluate(policy, episodes=3, workers=workers, json=tmp_path / f"{workers}.json")
+    assert (tmp_path / "1.json").read_bytes() == (tmp_path / "2.json").read_bytes()
+
+
+def test_a_loaded_model_can_be_sent_to_a_worker():
+    again = cloudpickle.loads(cloudpickle.dumps(zork.load("practice-explorer").reload))()
+    assert zork.evaluate(again).mean_score == 90
+
+
+def test_a_result_names_its_conditions_and_a_users_agent_takes_the_models(tmp_path):
+    class Idle:
+        def act(self, observation, action_mask):
+            return "wait"
+
+    folder = shutil.copytree(zork.load("practice-explorer").run.path, tmp_path / "revived")
+    config = json.loads((folder / "config.json").read_text())
+    config["settings"]["end_at_death"] = False
+    (folder / "config.json").write_text(json.dumps(config))
+    extra = zork.evaluate(Idle(), model=folder, turns=2).extra
+    checksum = find_story("practice").checksum
+    assert [extra[name] for name in GAME.conditions] == [checksum, 2, False]

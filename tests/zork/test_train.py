@@ -18,6 +18,7 @@ from shared.flags import to_flags
 from shared.runs import Run
 from zork import learn, play, tools, train
 from zork.agents.ddqn import Learner
+from zork.game import GAME
 from zork.report.plots import draw_plots
 from zork.report.turn_log import Turn, TurnLog
 
@@ -98,6 +99,7 @@ def test_a_run_folder_has_its_log_metrics_and_plots(whole):
     assert len(rows) == 50 and "turn new_area" in {row["reward_type"] for row in rows}
     header = (whole / "metrics.csv").read_text().splitlines()[0].split(",")
     assert {"points", "return", "reward/turn", "reward/old_inventory"} <= set(header)
+    assert set(header[2:]) - set(GAME.metrics) == {"return", "exploration/epsilon"}  # Common ones.
     (whole / "plots.png").unlink()
     assert tools.main(["plots", str(whole)]) == 0
     assert (whole / "plots.png").exists() and (whole / "curves.png").exists()
