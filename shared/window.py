@@ -214,6 +214,7 @@ class Window:
                 raise Quit
             if key == "t" and self.controls and not self._human:
                 self.taken_over = not self.taken_over
+                self._paused &= not self.taken_over  # A paused question can be answered at once.
             elif key and (factor := SPEED_KEYS.get(getattr(event, "unicode", "") or key)):
                 self.speed = min(max(self.speed * factor, SLOWEST), FASTEST)
             elif key:
