@@ -63,10 +63,38 @@ EVALUATIONS = [
     Evaluation("Live 3v3, in PyBoy, random", f"{STAGED} --policy random"),
 ]
 
+METRICS = {
+    "shortest": "The share of the room's tiles from which the best actions are a shortest way out.",
+    "win_rate": "The share of training battles won, while exploring. In self-play it stays near "
+    "a half, so see eval_score.",
+    "eval_score": "The mean points in fixed battles against greedy (random under classic rules), "
+    "a draw counting half. The best one's model is kept.",
+    "reward/step": "What steps onto the floor cost in an episode.",
+    "reward/blocked": "What walking into a wall or furniture cost. It ends the episode.",
+    "reward/stairs": "What reaching the stairs paid, on average over the episodes.",
+    "reward/win": "What winning paid, on average over the battles.",
+    "reward/loss": "What losing cost, on average over the battles.",
+    "reward/draw": "What draws paid or cost, on average over the battles.",
+    "reward/illegal": "What choosing an empty slot or a move without PP cost. It ends the battle.",
+    "reward/turn": "What the decisions that did not end a battle paid or cost.",
+    "reward/damage": "What taking shares of the foe's remaining HP paid in a battle.",
+    "reward/lead": "What gains in HP and members paid. It is taken back at a battle's end, so it "
+    "stays near 0.",
+}
+CONDITIONS = (
+    *("start", "max_steps"),
+    *("rules", "opponent", "opponent_checksum", "team", "opponent_team"),
+    *("foe", "team_size", "starter", "room_checksum"),
+)
+"""Of the room, of simulated battles and of live ones. A result's ``ran_on`` holds the others."""
+
 GAME = Game(
     "pokemon",
     ("keras", "mss", "numba", "pyautogui", "pyboy", "pytesseract", "tensorflow"),
     demos,
     checks,
     EVALUATIONS,
+    metrics=METRICS,
+    score_metrics=("shortest", "win_rate"),
+    conditions=CONDITIONS,
 )

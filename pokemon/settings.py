@@ -11,7 +11,25 @@ MODELS = Path(__file__).parent / "models"
 
 
 @dataclass
-class ConsoleSettings(PlaySettings):
+class TaskSettings(PlaySettings):
+    """What every task takes."""
+
+    policy: str = "model"
+    """Who plays."""
+
+    @property
+    def plays_model(self) -> bool:
+        """Whether a model is loaded: to play, or to advise a person."""
+        return self.policy in ("model", "human")
+
+    def check(self) -> None:
+        """Refuse flags that would otherwise be ignored."""
+        if self.policy == "human" and self.headless:
+            raise UserError("--policy human plays in the live view; drop --headless")
+
+
+@dataclass
+class ConsoleSettings(TaskSettings):
     """What every task that can be played in an emulator takes."""
 
     backend: Literal["sim", "pyboy", "desktop"] = "sim"
@@ -32,7 +50,7 @@ class ConsoleSettings(PlaySettings):
     """A TOML file that overrides the emulators' keys, windows and state files."""
 
     def check(self) -> None:
-        """Refuse flags that would otherwise be ignored."""
+        super().check()
         desktop_only = ("emulator", "attach", "memory_file", "config")
         given = [name for name in desktop_only if getattr(self, name)]
         if given and self.backend != "desktop":
@@ -45,3 +63,7 @@ class ConsoleSettings(PlaySettings):
             raise UserError("--memory-file needs --attach and --read memory; use those")
         if self.backend == "desktop" and self.speed != 1:
             raise UserError("a desktop emulator keeps its own pace; drop --speed")
+        if self.backend == "desktop" and self.policy == "human":
+            raise UserError("--policy human needs the emulator's keyboard; use --backend pyboy")
+        if self.backend == "desktop" and self.workers > 1:
+            raise UserError("the desktop has one keyboard; drop --workers, or use --backend pyboy")

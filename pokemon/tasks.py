@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pokemon.adventure.settings import JourneyPlaySettings
@@ -10,11 +11,13 @@ from pokemon.battle.settings import POLICIES, BattlePlaySettings, settings_for
 from pokemon.room.settings import RoomPlaySettings, RoomSettings
 from shared.runs import list_models
 from shared.settings import PlaySettings, TrainSettings, chosen
+from shared.sharing import is_shared
 
 
 def naming(policy: str | os.PathLike[str]) -> dict[str, Any]:
-    """The keyword that takes a baseline's name, ``module:name``, a shipped name or a run folder."""
-    stored = policy in list_models("pokemon") or os.path.exists(os.path.expanduser(policy))
+    """The keyword that takes a baseline's name, ``module:name``, or whatever ``--model`` takes."""
+    path = Path(os.path.expanduser(policy))
+    stored = policy in list_models("pokemon") or os.path.exists(path) or is_shared(path)
     return {"model" if stored and policy not in POLICIES else "policy": policy}
 
 

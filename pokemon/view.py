@@ -1,16 +1,41 @@
-"""The live view of a game that runs in an emulator, for every task."""
+"""What the tasks' views share: putting a choice to a person, and following an emulator."""
 
+import copy
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from pokemon.backends.gameboy.console import FRAME_RATE, VIEW_FRAMES, Console
 from pokemon.backends.launch import open_console
 from pokemon.settings import ConsoleSettings
 from shared.errors import Quit, UserError, say
+from shared.policy import Policy
+from shared.scoreboard import Scoreboard
 from shared.view import View
 from shared.window import Window
+
+Keys = Mapping[str, str] | None
+"""The choice for each key's name. With None, the ratings are numbered."""
+
+
+def as_adviser(policy: Policy) -> Policy:
+    """A model that only advises a person, so that the result is not taken for its own."""
+    assert policy.run
+    adviser = copy.copy(policy)
+    adviser.name, adviser.run = f"human, advised by {policy.run.name}", None
+    return adviser
+
+
+def offer(window: Window, view: View, keys: Keys = None, frames: int = 1) -> str | None:
+    """Show the policy's choice for some frames. Returns a person's, if one has taken over."""
+    for _ in range(frames):
+        if not window.taken_over:
+            window.show(view)
+    if choice := window.ask(view, keys):
+        view.chosen = [choice]
+        window.show(view)
+    return choice
 
 
 class LiveView:
@@ -28,6 +53,14 @@ class LiveView:
         name = self.console.cartridge.name
         view.status = [f"{name[0].upper()}{name[1:]}, {self.console.name}", *view.status]
         self._view = view
+
+    def offer(self, view: View, keys: Keys = None, seconds: float = 0) -> str | None:
+        """``show`` a decision. An emulator in this process stands still meanwhile."""
+        self.show(view)
+        if self._own_clock or not self.window.watched:
+            return None
+        view.picture = self.console.picture()
+        return offer(self.window, view, keys, max(round(seconds * self.window.fps), 1))
 
     def _refresh(self) -> None:
         due = self.console.frames // VIEW_FRAMES
@@ -59,7 +92,9 @@ def _raise(stop: BaseException) -> None:
 
 
 @contextmanager
-def open_game(settings: ConsoleSettings, title: str) -> Iterator[tuple[Console, LiveView]]:
+def open_game(
+    settings: ConsoleSettings, title: str, scoreboard: Scoreboard, controls: str
+) -> Iterator[tuple[Console, LiveView]]:
     """The game and its live view. The view never covers an emulator's window."""
     with ExitStack() as stack:
         console = stack.enter_context(open_console(settings))
@@ -69,5 +104,13 @@ def open_game(settings: ConsoleSettings, title: str) -> Iterator[tuple[Console, 
             if beside is None:
                 say("There is no room beside the emulator, so the live view stays closed.")
                 settings = dataclasses.replace(settings, headless=True)
-        window = Window(title, settings, FRAME_RATE / VIEW_FRAMES, beside=beside)
+        window = Window(
+            title,
+            settings,
+            FRAME_RATE / VIEW_FRAMES,
+            beside=beside,
+            scoreboard=scoreboard,
+            controls="" if desktop else controls,  # There the keyboard must stay with the emulator.
+            human=settings.policy == "human",
+        )
         yield console, LiveView(console, stack.enter_context(window), own_clock=desktop)

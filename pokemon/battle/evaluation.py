@@ -1,26 +1,39 @@
 """Evaluating a policy in the simulator: watched one turn at a time, or many battles at once."""
 
 import copy
+import dataclasses
+import hashlib
 import itertools
+import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pokemon.battle.batch import CHUNK, play_series
+from pokemon.battle.dex import SPECIES_NAMES
 from pokemon.battle.env import OUTCOME_NAMES, BattleEnv
-from pokemon.battle.policies import BattlePolicy, load_policy, make_env, shipped_model
+from pokemon.battle.knowledge import Member
+from pokemon.battle.policies import (
+    BattlePolicy,
+    ModelPolicy,
+    StoredModel,
+    load_policy,
+    make_env,
+    shipped_model,
+)
 from pokemon.battle.settings import POLICIES, BattlePlaySettings
 from pokemon.battle.sim.state import TEAM
 from pokemon.battle.teams import read_team
-from pokemon.battle.view import BANNERS, FRAMES_A_SECOND, BattleViewer
+from pokemon.battle.view import BANNERS, CONTROLS, FRAMES_A_SECOND, BattleViewer
+from pokemon.view import as_adviser
 from shared.errors import UserError, running_command
 from shared.evaluator import Evaluator
 from shared.policy import Policy, choose_policy
-from shared.results import Episode, Result, interval_text, rate_interval
+from shared.results import Episode, Result, identify_model, interval_text, rate_interval
 from shared.runs import Run
 from shared.window import Window
 
@@ -30,9 +43,18 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
 
     game, task, backend, score_range = "pokemon", "battle", "sim", (0, 1)
 
+    def check_workers(self) -> None:
+        self.flags.check()
+        super().check_workers()
+        if self.flags.log:
+            raise UserError("workers would mix their battles' lines; drop --log or --workers")
+
     def open(self, agent: object, resources: ExitStack) -> None:
+        self.flags.check()
         flags, keywords = self.flags, self._env_keywords()
         self.policy = self._choose_policy(agent, keywords.get("team_size", TEAM))
+        if human := flags.policy == "human":
+            self.policy = as_adviser(self.policy)
         if flags.opponent == "self":
             if not isinstance(self.policy, BattlePolicy):
                 raise UserError("only our models and baselines play themselves; drop --opponent")
@@ -42,18 +64,25 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
             raise UserError(f"{self.policy.name} does not play battles; give a battle policy")
 
         self.battle_env, kind = env, env.kind
-        self.opponent_name = Path(flags.opponent or env.opponent.name).resolve().name
+        mirrored = flags.opponent == "self" and isinstance(env.opponent, StoredModel)
+        self.opponent_name = "self" if mirrored else env.opponent.name
         ours, theirs = (len(team) if team else kind.team_size for team in kind.teams)
         rules = f"{kind.rules}{' in-game' * kind.in_game} rules"
         description = f"{rules}, {ours}v{theirs}, against {self.opponent_name}"
         self.ran_on = f"the simulator ({description})"
 
-        window = Window(f"Pokémon battle: {description}", flags, FRAMES_A_SECOND)
+        title, board = f"Pokémon battle: {description}", self.scoreboard
+        window = Window(
+            title, flags, FRAMES_A_SECOND, scoreboard=board, controls=CONTROLS, human=human
+        )
         resources.enter_context(window)
         log = flags.log or bool(running_command.get() and flags.episodes == 1 and not flags.loop)
         self.singly = window.watched or log or flags.loop
         if self.singly:
             self.viewer = BattleViewer(env, self.policy, window, log)
+        elif isinstance(self.policy, BattlePolicy):
+            rounds = math.ceil(flags.episodes / (flags.workers * CHUNK))
+            self.batch_size = math.ceil(flags.episodes / (flags.workers * rounds))
 
     def _env_keywords(self) -> dict[str, Any]:
         """Those that the flags give. The policy's ``make_env`` settles the others."""
@@ -70,7 +99,7 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
 
     def _choose_policy(self, agent: object, team_size: int) -> Policy:
         flags = self.flags
-        plays_model = agent is None and flags.policy == "model"
+        plays_model = agent is None and flags.plays_model
         if flags.model and not plays_model:
             raise UserError("this policy uses no model; drop --model or --policy")
         if flags.agent != "ppo" and (not plays_model or flags.model or flags.rules == "classic"):
@@ -81,7 +110,9 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
         if not plays_model:
             return load_policy(flags.policy)
         shipped = shipped_model(flags.rules or "gen1", team_size, flags.agent)
-        return load_policy(Run.find(flags.model or shipped, "pokemon"))
+        run = Run.find(flags.model or shipped, "pokemon")
+        # With workers, this process plays nothing and need not start TensorFlow.
+        return ModelPolicy(StoredModel(run)) if flags.workers > 1 else load_policy(run)
 
     def play_all(self, seeds: Iterable[int]) -> Iterator[Episode]:
         """Our own policies play in batches, so a stop loses the batch that is being played."""
@@ -99,12 +130,17 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
         return Episode(seed, int(won), won, steps, {"outcome": info["outcome"]})
 
     def summary(self, episodes: Sequence[Episode]) -> dict[str, Any]:
-        """The count of each outcome, and the wins' share of all but the draws."""
+        """The conditions, the count of each outcome, and the wins' share of all but the draws."""
+        env = self.battle_env
+        model = identify_model(env.opponent.run) if isinstance(env.opponent, StoredModel) else None
         counts = Counter(episode.details["outcome"] for episode in episodes)
         decided = len(episodes) - counts["draw"]
         return {
-            "rules": self.battle_env.kind.rules,
+            "rules": env.kind.rules,
             "opponent": self.opponent_name,
+            "opponent_checksum": model and model.checksum,
+            "team": _describe(env.kind.teams[0]),
+            "opponent_team": _describe(env.kind.teams[1]),
             "outcomes": {name: counts[name] for name in BANNERS},
             "decided_rate": counts["win"] / decided if decided else None,
             "decided_ci95": list(rate_interval(counts["win"], decided)) if decided > 1 else None,
@@ -115,3 +151,12 @@ class BattleEvaluator(Evaluator[BattlePlaySettings]):
             return []
         counts = ", ".join(f"{count} {name}" for name, count in result.extra["outcomes"].items())
         return [f"{counts}: won {result.extra['decided_rate']:.1%}{interval} of decided battles"]
+
+
+def _describe(team: Sequence[Member] | None) -> str | None:
+    """The species, and a checksum of all that was read, whatever the file's name or layout."""
+    if not team:
+        return None
+    members = json.dumps([dataclasses.astuple(member) for member in team], default=int)
+    names = "/".join(SPECIES_NAMES[member.species] for member in team)
+    return f"{names} ({hashlib.sha256(members.encode()).hexdigest()[:8]})"

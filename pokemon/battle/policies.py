@@ -22,6 +22,7 @@ from shared.frameworks import configure_tensorflow
 from shared.policy import Policy
 from shared.runs import Run, list_models
 from shared.settings import stored_settings
+from shared.sharing import is_shared
 from shared.view import View
 
 if TYPE_CHECKING:
@@ -61,6 +62,10 @@ class StoredModel(Strategy):
     def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
         return self.network.rate(battles, rows, side)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker builds its own network, from these very weights."""
+        return {name: value for name, value in vars(self).items() if name != "network"}
+
 
 def shipped_model(rules: str = "gen1", team_size: int = TEAM, agent: str = "ppo") -> Path:
     """The folder of the shipped model for such battles."""
@@ -69,11 +74,12 @@ def shipped_model(rules: str = "gen1", team_size: int = TEAM, agent: str = "ppo"
 
 
 def find_strategy(name: Reference) -> Strategy:
-    """A scripted one, ``model`` (the shipped 6v6 one), a shipped model or a run folder."""
+    """A scripted one, ``model`` (the shipped 6v6 one), or whatever ``--model`` takes."""
     if isinstance(name, str) and name in SCRIPTED:
         return SCRIPTED[name]
     name = shipped_model() if name == "model" else name
-    if not os.path.isdir(os.path.expanduser(name)) and name not in list_models("pokemon"):
+    path = Path(os.path.expanduser(name))
+    if not (os.path.isdir(path) or is_shared(path) or name in list_models("pokemon")):
         raise UserError(f"{name} is neither random, greedy nor a run folder; check the name")
     return StoredModel(name)
 
@@ -120,7 +126,7 @@ class ModelPolicy(BattlePolicy):
     """A network's best-rated action, from the observation and the mask alone."""
 
     def __init__(self, model: StoredModel, **keywords: Any) -> None:
-        self.run, self.network, settings = model.run, model.network, model.settings
+        self.run, self.model, settings = model.run, model, model.settings
         trained: dict[str, Any] = {"rules": settings.rules, "team_size": settings.team_size}
         trained |= {"network": settings.network, "rewards": settings.rewards}
         super().__init__(model, **trained | keywords)
@@ -128,10 +134,12 @@ class ModelPolicy(BattlePolicy):
     def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
         legal = np.zeros((1, ACTIONS), bool)
         if action_mask is None:  # The shared network reads what is legal in its observation.
-            action_mask = np.ones(SLOTS if self.network.network_kind == "classic" else ACTIONS)
+            action_mask = np.ones(SLOTS if self.model.network_kind == "classic" else ACTIONS)
         legal[0, : len(action_mask)] = action_mask
-        ratings = self.network.rate_observations(np.array([observation], np.float32), legal)[0]
+        observations = np.array([observation], np.float32)
+        (ratings,), (value,) = self.model.network.rate_observations(observations, legal)
         self._record(ratings)
+        self.value = float(value)
         return int(ratings.argmax())
 
 
@@ -170,6 +178,7 @@ def load_policy(name: Reference, **keywords: Any) -> BattlePolicy:
     """What ``find_strategy`` finds, as a policy whose environment has these keywords."""
     strategy = find_strategy(name)
     if isinstance(strategy, StoredModel):
+        strategy.network  # noqa: B018 (built here, so that weights that do not fit are refused)
         return ModelPolicy(strategy, **keywords)
     return Baseline(strategy, **keywords)
 
@@ -196,6 +205,17 @@ def decide(policy: Policy, knowledge: Knowledge, seed: int = 0) -> Choice:
     ratings = {labels[each]: policy.ratings[ACTION_NAMES[each]] for each in rated}
     if action not in legal:
         action = max(legal, key=lambda each: ratings.get(labels[each], -np.inf))
+    return _choice(action, labels[action], ratings)
+
+
+def legal_choices(knowledge: Knowledge) -> dict[str, Choice]:
+    """All that a person could choose in ``decide``'s place, by label."""
+    labels = action_labels(to_battle(knowledge, 0)[0], 0)
+    legal = np.flatnonzero(observe_knowledge(knowledge, "shared")[1]).tolist()
+    return {labels[action]: _choice(action, labels[action], {}) for action in legal}
+
+
+def _choice(action: int, label: str, ratings: dict[str, float]) -> Choice:
     move = action if action < SWITCH else None
     member = action - SWITCH if SWITCH <= action < PASS else None
-    return Choice(move, member, labels[action], ratings)
+    return Choice(move, member, label, ratings)

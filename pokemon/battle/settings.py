@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from pokemon.settings import TaskSettings
 from shared.errors import UserError
 from shared.settings import (
     Count,
     NonNegative,
-    PlaySettings,
     Positive,
     Share,
     TrainSettings,
@@ -20,7 +20,7 @@ from shared.settings import (
 )
 from shared.values import flatten, to_table
 
-POLICIES = ("model", "random", "greedy")
+POLICIES = ("model", "random", "greedy", "human")
 
 Rules = Literal["classic", "gen1"]
 TeamSize = Annotated[int, msgspec.Meta(ge=1, le=6)]
@@ -142,7 +142,7 @@ class DQNSettings(BattleSettings):
 
 
 @dataclass
-class BattlePlaySettings(PlaySettings):
+class BattlePlaySettings(TaskSettings):
     """Watch or measure battles in the simulator."""
 
     task: Literal["battle"] = "battle"
@@ -150,7 +150,7 @@ class BattlePlaySettings(PlaySettings):
     backend: Literal["sim"] = "sim"
     """Where the battles are fought."""
     policy: str = "model"
-    """Who plays: model, random, greedy (the most expected damage), or your own as module:name."""
+    """model, random, greedy (the most damage), human (you, advised by a model), or module:name."""
     rules: Rules | None = None
     """By default the model's rules, or gen1."""
     team_size: TeamSize | None = None

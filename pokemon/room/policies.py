@@ -40,6 +40,7 @@ class ModelPolicy(RoomPolicy):
     def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> int:
         q_values = self.q_table[tuple(observation)]
         self.ratings = dict(zip(map(str, ACTIONS), q_values.tolist(), strict=True))
+        self.value = float(q_values.max())
         return int(q_values.argmax())
 
 

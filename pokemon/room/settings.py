@@ -101,7 +101,7 @@ class RoomPlaySettings(ConsoleSettings):
     task: Literal["room"] = "room"
     """room, battle or journey."""
     policy: str = "model"
-    """model, random, or module:name for your own."""
+    """model, random, human (you, with the model's advice), or module:name for your own."""
     start: Literal["game", "anywhere"] = "game"
     """Where a new game begins, or a tile set by the seed: 46 episodes take each tile once."""
     draw: Path | None = None
@@ -111,5 +111,7 @@ class RoomPlaySettings(ConsoleSettings):
         super().check()
         if self.attach and (self.episodes > 1 or self.loop):
             raise UserError("an attached game is never rewound, so it plays once; drop --attach")
+        if self.draw and self.workers > 1:
+            raise UserError("--draw needs no episodes shared; drop --workers")
         if self.draw:
             check_output(self.draw, ".png", ".svg", ".pdf")

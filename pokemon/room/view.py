@@ -7,20 +7,28 @@ from typing import Any
 import numpy as np
 
 from pokemon.backends.bedroom import ACTIONS, Point
+from pokemon.room.policies import ModelPolicy
 from pokemon.room.rendering import with_path
+from pokemon.view import Keys
 from shared.evaluator import Viewer
 from shared.policy import Policy
 from shared.results import Episode
+from shared.scoreboard import Scoreboard
 from shared.view import View
 
+CONTROLS = "Arrows: walk"
+NAMES = tuple(map(str, ACTIONS))
+"""The actions' names, which are the arrow keys' too."""
 VERDICTS = {"stairs": "Out in", "blocked": "Blocked after", "step": "Still inside after"}
 
 
 @dataclass
 class RoomViewer(Viewer):
-    """Gives ``show`` each decision, and ``announce`` each episode's end."""
+    """Gives ``offer`` each decision, and ``show`` and ``announce`` each episode's end."""
 
     policy: Policy
+    scoreboard: Scoreboard
+    offer: Callable[[View, Keys], str | None]
     show: Callable[[View], None]
     announce: Callable[[str], None]
     background: np.ndarray | None = None
@@ -31,16 +39,18 @@ class RoomViewer(Viewer):
         self.path = [tuple(observation.tolist())]
 
     def before_step(self, observation: np.ndarray, action: int) -> int:
-        view, names = self._view(), list(map(str, ACTIONS))
-        view.ratings = self.policy.ratings or dict.fromkeys(names, 0.0)
-        view.chosen = names[action : action + 1]
-        self.show(view)
-        return action
+        view = self._view()
+        view.ratings = self.policy.ratings or dict.fromkeys(NAMES, np.nan)
+        view.ratings_title = "Q-values" if isinstance(self.policy, ModelPolicy) else "Choices"
+        view.chosen = NAMES[action : action + 1]
+        choice = self.offer(view, {name: name for name in NAMES})
+        return NAMES.index(choice) if choice else action
 
     def after_step(self, observation: np.ndarray, reward: float, info: dict[str, Any]) -> None:
         self.path.append(tuple(observation.tolist()))
 
     def finish(self, episode: Episode) -> None:
+        self.scoreboard.value = None
         self.show(self._view())
         verdict = VERDICTS[episode.details["outcome"]]
         self.announce(f"{verdict} {episode.steps} step{'s' * (episode.steps > 1)}")

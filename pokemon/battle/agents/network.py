@@ -119,13 +119,16 @@ class Network(Strategy):
 
     def rate(self, battles: np.ndarray, rows: np.ndarray, side: int) -> np.ndarray:
         observations = features.observe(battles, rows, side, self.network_kind)
-        return self.rate_observations(observations, legal_mask(battles, rows, side), side)
+        return self.rate_observations(observations, legal_mask(battles, rows, side), side)[0]
 
     def rate_observations(
         self, observations: np.ndarray, legal: np.ndarray, side: int = 0
-    ) -> np.ndarray:
-        """PPO's probabilities or DQN's Q-values, and minus infinity for what it may not choose."""
-        scores, _ = self.predict(observations)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ratings, and the values: PPO's probabilities and critic, or DQN's Q and its maximum.
+
+        What it may not choose is rated minus infinity.
+        """
+        scores, values = self.predict(observations)
         legal = legal & (scores > MASKED) if self.network_kind == "shared" else legal.copy()
         ratings = np.full(legal.shape, -np.inf)
         ratings[:, : scores.shape[1]] = scores
@@ -134,11 +137,13 @@ class Network(Strategy):
         elif self.network_kind == "classic":
             ratings[:, SWITCH:] = scores.min() - 1
         ratings[~legal] = -np.inf
-        ratings[legal.sum(axis=1) == 1] = 0
+        ratings[legal & np.isneginf(ratings)] = 0  # The classic network has no score for a pass.
         if self.settings.agent == "ppo":
             ratings = np.exp(ratings - ratings.max(axis=1, keepdims=True))
             ratings /= ratings.sum(axis=1, keepdims=True)
-        return np.where(legal, ratings, -np.inf)
+        else:
+            values = scores.max(axis=1)
+        return np.where(legal, ratings, -np.inf), values
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy is built afresh, since a compiled function would go on using these weights."""

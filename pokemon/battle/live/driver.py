@@ -32,7 +32,8 @@ MESSAGE_LIMIT = 2000
 """Two sides that cannot hurt each other would go on for ever."""
 OPENINGS = ("wants to fight!", "appeared!")
 
-Show = Callable[[Knowledge, Choice], None]
+Show = Callable[[Knowledge, Choice], Choice | None]
+"""Told of each decision. It may give a person's choice, to be made instead."""
 
 
 @dataclass
@@ -73,9 +74,15 @@ class BattleDriver:
     """Plays one battle to its end, turning a policy's choices into presses."""
 
     def __init__(
-        self, console: Console, policy: Policy, seed: int, show: Show | None = None
+        self,
+        console: Console,
+        policy: Policy,
+        seed: int,
+        show: Show = lambda *_: None,
+        moved: Callable[[], None] = lambda: None,
     ) -> None:
-        self.console, self.policy, self._show = console, policy, show
+        """``moved`` is called once the game has left the state in which a choice was made."""
+        self.console, self.policy, self._show, self._moved = console, policy, show, moved
         self.reader: BattleReader = (ScreenReader if console.reader else MemoryReader)(console)
         self._rng = np.random.default_rng(seed)
         policy.reset(seed=seed)
@@ -91,8 +98,10 @@ class BattleDriver:
         console, messages = self.console, self.reader.log.messages
         news, picture = _Unchanged(console), _Unchanged(console)
         while len(messages) < MESSAGE_LIMIT:
-            frame = console.look()
+            frame, heard = console.look(), len(messages)
             self.reader.observe(frame)
+            if self._plan and len(messages) > heard:
+                self._moved()  # Asleep or trapped, a turn begins with no further menu.
             if outcome := self.reader.outcome(frame):
                 return BattleRecord(outcome, self._choices, messages)
             screen = menus.screen_of(frame.text)
@@ -215,12 +224,11 @@ class BattleDriver:
         chosen_turns = len(self._choices) - self._replacements
         knowledge.turn = chosen_turns + self.reader.log.turns_without_menu
         choice = decide(self.policy, knowledge, int(self._rng.integers(1 << 31)))
-        if self._show:
-            self._show(knowledge, choice)
-        return choice
+        return self._show(knowledge, choice) or choice
 
     def _carried_out(self) -> None:
         assert self._plan
+        self._moved()
         if self._plan.member is not None:
             self.reader.sent_out(self._plan.member)
             self._choices.append(self._plan.label)

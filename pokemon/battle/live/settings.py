@@ -20,13 +20,13 @@ class LiveSettings(ConsoleSettings):
     backend: Literal["pyboy", "desktop"] = "pyboy"
     """PyBoy inside this process, or an emulator's window on the desktop."""
     policy: str = "model"
-    """Who decides in the battle: model, greedy, random, or module:name for your own."""
+    """Who decides in the battle: model, greedy, random, human, or module:name for your own."""
     starter: Literal["any", "charmander", "squirtle", "bulbasaur"] = "any"
     """Which Pokémon the script takes from Oak. With any, three seeds take each in turn."""
 
     def check(self) -> None:
         super().check()
-        if self.model and self.policy != "model":
+        if self.model and not self.plays_model:
             raise UserError(f"--policy {self.policy} uses no model; drop --model or --policy")
 
     def starter_for(self, seed: int) -> str:
