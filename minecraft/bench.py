@@ -97,7 +97,7 @@ def training_lines(preset: str, minutes: float) -> list[str]:
     from shared.snapshots import FOLDER, Snapshots
     from shared.training import Training
 
-    parts = {
+    parts: dict[str, list[tuple[type, str]]] = {
         "collecting transitions": [(DQN, "collect")],
         "gradient steps": [(DQN, "update")],
         "evaluating": [(DQN, "evaluate")],

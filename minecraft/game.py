@@ -53,6 +53,8 @@ METRICS = {
     "landed": "The share of training falls that ended in the water, random actions included.",
     "eval_landed": "The share of trial falls, with no random actions, that ended in the water. "
     "Training keeps the weights that land the most.",
+    "return": "The mean reward a step: a fall's return, divided by its steps. It compares only "
+    "between runs with the same rewards.",
     "reward/landing": "The mean reward a step for landing in the water.",
     "reward/crash": "The mean reward a step for any other end.",
     "reward/floor": "The mean reward a step for passing floors.",

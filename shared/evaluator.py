@@ -156,8 +156,8 @@ class Evaluator(ABC, Generic[Flags]):
         even = math.inf if self.flags.loop else self.flags.episodes / len(workers)
         size = math.ceil(min(self.batch_size, even))
         batches = iter(lambda: list(itertools.islice(seeds, size)), [])
-        for episodes in map_in_order(workers, _Share.play, batches):
-            yield from episodes
+        # No generator: the wait for the workers above must not count towards the speed.
+        return itertools.chain.from_iterable(map_in_order(workers, _Share.play, batches))
 
 
 class _Share:

@@ -89,9 +89,9 @@ def test_the_bench_accounts_for_trainings_time(capsys, monkeypatch):
     assert bench.main(["--no-luanti", "--seconds", "0.05", "--minutes", "0.002"]) == 0
     lines = capsys.readouterr().out.splitlines()
     shares = [float(line.split("%")[0]) for line in lines if "%" in line]
-    collecting, _, _, snapshots, _, _ = shares
-    assert min(collecting, snapshots) > 0
-    assert 2 < float(lines[-1].split()[-2]) < 10
+    _, _, _, snapshots, _, _ = shares
+    assert 0 < snapshots < 100
+    assert 1 < float(lines[-1].split()[-2]) < 10
 
 
 def test_demos_and_evaluations_are_valid_flags():

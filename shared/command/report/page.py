@@ -18,7 +18,7 @@ from shared.command.report.entries import (
     describe_game,
     differing_settings,
 )
-from shared.command.report.glossary import COMMON, REWARD, explain
+from shared.command.report.glossary import REWARD, explain
 from shared.command.report.playing import recording_stem
 from shared.command.report.verdict import Answer, Pair, Verdict
 from shared.errors import printable
@@ -98,7 +98,7 @@ class Learning:
         for group in self.groups:
             if name := next(filter(None, map(metric, group.entries)), None):
                 finals.append((group, group.final_text(name)))
-        lines = [COMMON["return"] if n == REWARD_SUM else explain(n, self._game) for n in used]
+        lines = [explain("return" if name == REWARD_SUM else name, self._game) for name in used]
         if [title.lower()] != used and large:
             title += f": {' or '.join(used)}"
         return Chart(title, " ".join(dict.fromkeys(lines)), pictures, finals)
