@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from shared.checkpoints import Tree
+from shared.checkpoints import Tree, tree_checksum
 from shared.files import replacing
 from shared.runs import CONFIG, MODEL, Run
 
@@ -44,17 +44,27 @@ class Snapshots:
         self.run, self.folders, self._progress = run, find_snapshots(run), progress
         for later in [each for each in self.folders if each > step]:
             self._delete(later)
+        self._step, self._untrained = max(self.folders, default=0), ""
 
     def due(self, step: int, progress: float) -> bool:
         """Whether to keep one now."""
         if not self.folders:
             return True
         spaced = not progress or progress - self._progress >= SHARE
-        return spaced and step > GROWTH * max(self.folders)
+        return spaced and step > GROWTH * self._step
+
+    def offer(self, model: Tree, step: int, progress: float) -> None:
+        """``keep`` it, unless it is still the first, as while a replay buffer fills."""
+        self._step, self._progress = step, progress
+        if tree_checksum(model) != self._untrained:
+            self.keep(model, step, progress)
 
     def keep(self, model: Tree, step: int, progress: float) -> None:
         """Add one, and drop the one that is missed the least."""
-        self.folders[step], self._progress = self.run.file(f"{FOLDER}/step-{step}"), progress
+        if not self.folders:
+            self._untrained = tree_checksum(model)
+        self._step, self._progress = step, progress
+        self.folders[step] = self.run.file(f"{FOLDER}/step-{step}")
         save_snapshot(self.run, self.folders[step], model, step)
         while len(steps := sorted(self.folders)) > MOST:
             triples = zip(steps, steps[1:], steps[2:], strict=False)

@@ -155,7 +155,7 @@ class Training:
         if self.seconds - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
         if self._snapshots.due(self.step, self.progress):
-            self._keep_snapshot()
+            self._snapshots.offer(self._finite_model(), self.step, self.progress)
         if self._watcher:
             self._watcher.refresh(self._finite_model, self.step)
         self.log({})

@@ -12,7 +12,7 @@ from shared.command.main import main as game_agents
 from shared.errors import UserError
 from shared.progress import Progress
 from shared.runs import Run
-from shared.snapshots import MOST, find_snapshots
+from shared.snapshots import MOST, Snapshots, find_snapshots
 from shared.window import pygame
 
 
@@ -38,6 +38,15 @@ def test_a_run_keeps_a_few_spread_snapshots_however_long_it_goes_on(train, play)
     assert len(os.listdir("run/snapshots")) == MOST + 1
     first, last = (play.evaluate(model=kept[step]) for step in (0, 10_000))
     assert (first.success_rate, last.success_rate, last.model.step) == (0, 1, 10_000)
+
+
+def test_no_snapshot_repeats_the_untrained_weights():
+    snapshots = Snapshots(Run(Path("run"), {}), 0, 0)
+    snapshots.keep({"weight": 0}, 0, 0)
+    snapshots.offer({"weight": 0}, 10, 0.1)
+    assert not snapshots.due(11, 0.2)
+    snapshots.offer({"weight": 1}, 20, 0.2)
+    assert list(find_snapshots(snapshots.run)) == [0, 20]
 
 
 def test_a_resume_forgets_the_snapshots_past_its_checkpoint(train):
