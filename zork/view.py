@@ -37,7 +37,7 @@ from zork.terminal import Terminal
 TURN_SECONDS, RESULT_SECONDS = 0.7, 3.0
 ADVICE = 9
 """How many of the best-rated commands are shown, each with a number key."""
-FONT_SIZE, ROW, MARGIN, STATUS_HEIGHT = 25, 21, 12, 36
+FONT_SIZE, ROW, MARGIN, STATUS_HEIGHT = 25, 21, 12, 30
 ROWS = (GAME_AREA.height - STATUS_HEIGHT - MARGIN) // ROW
 
 
@@ -153,8 +153,8 @@ def draw_story(lines: Sequence[str], room: str, score: int, turn: int) -> np.nda
     canvas.fill(PANEL)
     canvas.fill(BAR, (0, 0, GAME_AREA.width, STATUS_HEIGHT))
     figures = text(f"Score {score}    Turn {turn}", 30)
-    place = canvas.blit(figures, figures.get_rect(topright=(right, 8)))
-    canvas.blit(text(shortened(room, place.left - 3 * MARGIN, 30), 30), (MARGIN, 8))
+    place = canvas.blit(figures, figures.get_rect(topright=(right, 5)))
+    canvas.blit(text(shortened(room, place.left - 3 * MARGIN, 30), 30), (MARGIN, 5))
     rows = [
         (row, CHOSEN if line.startswith(">") else TEXT)
         for line in lines[-ROWS:]
