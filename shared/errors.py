@@ -5,8 +5,8 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +44,20 @@ running_command: ContextVar[Command | None] = ContextVar("running_command", defa
 def printable(text: str) -> str:
     """Spell out control characters, so that foreign text cannot drive a terminal."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.expandtabs())
+
+
+@contextmanager
+def dropping_stderr() -> Iterator[None]:
+    """Drop what a library's C code writes to standard error."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def say(text: str) -> None:

@@ -1,12 +1,13 @@
 """The one episode loop, which every game's ``evaluate`` and ``play.py`` run."""
 
 import dataclasses
+import io
 import itertools
 import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stdout
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -74,6 +75,10 @@ class Evaluator(ABC, Generic[Flags]):
         """What ``play.py`` prints besides the summary line."""
         return []
 
+    def keep(self, episode: Episode) -> Episode:
+        """Write an episode's own files. This process does, whichever one played it."""
+        return episode
+
     def play(self, seed: int) -> Episode:
         """One episode."""
         observation, info = self.env.reset(seed=seed)
@@ -110,7 +115,7 @@ class Evaluator(ABC, Generic[Flags]):
             if self.policy.run and self.policy.run.loaded:
                 self.scoreboard.model_step = self.policy.run.loaded["step"]
             played = self._share(workers, seeds) if workers else self.play_all(seeds)
-            episodes = play_episodes(flags, lambda _: next(played))
+            episodes = play_episodes(flags, lambda _: self.keep(next(played)))
         if not episodes:
             raise Quit("No episode was finished, so there is no result.")
         assisted = any("assisted" in episode.details for episode in episodes)
@@ -167,7 +172,8 @@ class _Share:
         kind, flags, agent = pickle.loads(job)
         self.evaluator: Evaluator = kind(flags)
         self.resources = ExitStack()
-        self.evaluator.open(agent(), self.resources)
+        with redirect_stdout(io.StringIO()):  # The first process has said the same.
+            self.evaluator.open(agent(), self.resources)
 
     def model(self) -> Model | None:
         return identify_model(self.evaluator.policy.run)

@@ -1,7 +1,6 @@
 """Starting a learning framework, and its weights by name. Imports no framework itself."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shared.checkpoints import Tree, Weights, check_weights
-from shared.errors import UserError
+from shared.errors import UserError, dropping_stderr
 
 
 def choose_device(asked: str, has_gpu: bool) -> str:
@@ -25,15 +24,8 @@ def quiet_tensorflow() -> Iterator[None]:
     """Import Keras and look for GPUs inside this: TensorFlow's C++ notices are then dropped."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    sys.stderr.flush()
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+    with dropping_stderr():
         yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
 
 
 def configure_tensorflow(tf: Any, device: str, threads: int) -> None:

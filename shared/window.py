@@ -4,14 +4,17 @@ import dataclasses
 import os
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Self
+
+import numpy as np
 
 from shared.display import has_display
 from shared.errors import Quit, UserError
 from shared.recording import Recorder
 from shared.scoreboard import Scoreboard
 from shared.settings import PlaySettings
+from shared.sound import Sound, Speaker
 from shared.view import SIZE, View, draw, draw_scoreboard, pixels
 
 import pygame  # isort: skip - shared.view has silenced its greeting by now
@@ -54,7 +57,9 @@ class Window:
         self._screen: pygame.Surface | None = None
         self._canvas = pygame.Surface(SIZE)
         self._last = View()
-        self._paused = self._quitting = False
+        self._paused = self._quitting = self._muted = False
+        self._speaker: Speaker | None = None
+        self._silence: Sound | None = None
         self._tapped: set[str] = set()
         self._due, self._banner = 0.0, ""
 
@@ -79,9 +84,18 @@ class Window:
         if self.stays_open and self._quitting and not error_type:
             raise Quit
 
-    def show(self, view: View, *, pace: bool = True, banner: str = "") -> None:
+    def show(
+        self,
+        view: View,
+        *,
+        pace: bool = True,
+        banner: str = "",
+        sound: Sound | None = None,
+        midstep: bool = False,
+    ) -> None:
         """Show one view. A game with a clock of its own passes ``pace=False``.
 
+        Keys wait while the views are ``midstep``, so that a pause falls on a decision.
         Raises ``Quit`` when the viewer has had enough.
         """
         if not self.watched:
@@ -92,14 +106,17 @@ class Window:
         self._draw(view, banner)
         if self.recorder:
             self.recorder.add(pixels(self._canvas))
+        if sound := sound or self._silence:
+            self._play(*sound)
         if self._screen:
             self._present()
             if pace:
                 now = time.monotonic()
                 self._due = max(self._due + 1 / (self.fps * self.speed), now)
                 time.sleep(self._due - now)
-            self._tapped.clear()
-            self._obey_keys()
+            if not midstep:
+                self._tapped.clear()
+                self._obey_keys()
 
     def hold(self, result: str, view: View | None = None) -> None:
         """Leave an episode's result for a moment, over this view or else the last.
@@ -167,6 +184,8 @@ class Window:
 
     def _draw(self, view: View, banner: str = "") -> None:
         keys = ["Space: pause", "N: one step", f"+ -: speed {self.speed:g}×", "Esc: quit"]
+        if self._speaker:
+            keys.insert(3, "M: sound" if self._muted else "M: mute")
         if self.controls and not self._human:
             keys.insert(3, "T: hand back" if self.taken_over else "T: take over")
         if self.taken_over:
@@ -175,6 +194,18 @@ class Window:
         if self.scoreboard:
             draw_scoreboard(self._canvas, self.scoreboard)
         self._banner = banner
+
+    def _play(self, samples: np.ndarray, rate: float) -> None:
+        """A recording gets all sound. The speaker gets it only at the game's own pace."""
+        self._silence = np.zeros((round(rate / self.fps), samples.shape[1]), np.int16), rate
+        if self.recorder:
+            self.recorder.add_sound(samples, rate)
+        if self._screen and self.speed == 1 and not self._muted:
+            if not self._speaker:
+                self._speaker = self._cleanup.enter_context(
+                    closing(Speaker(samples.shape[1], rate))
+                )
+            self._speaker.play(samples)
 
     def _note_help(self) -> None:
         if self.scoreboard and self.taken_over and not self._human:
@@ -215,6 +246,8 @@ class Window:
             if key == "t" and self.controls and not self._human:
                 self.taken_over = not self.taken_over
                 self._paused &= not self.taken_over  # A paused question can be answered at once.
+            elif key == "m" and self._speaker:
+                self._muted = not self._muted
             elif key and (factor := SPEED_KEYS.get(getattr(event, "unicode", "") or key)):
                 self.speed = min(max(self.speed * factor, SLOWEST), FASTEST)
             elif key:

@@ -37,10 +37,11 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def homes(tmp_path_factory):
-    """Keep all tests away from the user's data folder and screen."""
+    """Keep all tests away from the user's data folder, screen and speakers."""
     folders = {name: tmp_path_factory.mktemp(name) for name in ("practice", "real")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAME_AGENTS_HOME", str(folders["practice"]))
+        patch.setenv("SDL_AUDIODRIVER", "dummy")
         patch.delenv("DISPLAY", raising=False)
         patch.delenv("WAYLAND_DISPLAY", raising=False)
         yield folders
