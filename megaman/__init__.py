@@ -1,5 +1,6 @@
 """Mega Man: pixel policies and searched routes for the six Robot Master stages."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -30,8 +31,10 @@ def load(name: str | os.PathLike[str], **options: Any) -> Policy:
     GAME.require()
     from megaman.policies import BUILT_IN, load_policy
 
-    options["policy" if name in BUILT_IN else "model"] = name
-    return load_policy(from_keywords(PlayFlags(), options))
+    chosen = {"policy" if name in BUILT_IN else "model": name}
+    policy = load_policy(from_keywords(PlayFlags(), options | chosen))
+    policy.reload = functools.partial(load, name, **options)
+    return policy
 
 
 def evaluate(policy: object = None, **keywords: Any) -> Result:

@@ -1,7 +1,9 @@
 """Speed and memory of the environment and of training, as ratios measured in one run."""
 
+import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +13,7 @@ from megaman.backends.cartridge import Cartridge, find_cartridge
 from megaman.game import GAME
 from megaman.settings import PixelSettings, SceneSettings, preset
 from shared.benchmarks import PeakMemory
+from shared.command.launch import launch
 from shared.errors import Arguments, program, say
 from shared.settings import parse_flags
 
@@ -28,6 +31,25 @@ class BenchSettings:
     """Environment steps in each of ten rounds, up to 100,000."""
     rollout: Annotated[int, Meta(ge=1, le=1024)] | None = None
     """Steps an environment in each preset's rollout, up to 1,024. A few give a quick look."""
+    episodes: Annotated[int, Meta(ge=2, le=10_000)] | None = None
+    """Instead, time play.py on this many episodes with one worker and with two."""
+
+
+def compare_workers(rom: str | None, episodes: int) -> None:
+    """By the wall clock, start-up included, so it needs two idle cores."""
+    flags = ["--headless", *(["--rom", rom] if rom else [])]
+    launch("megaman", "play", flags)  # Whatever is compiled or cached, both then find ready.
+    seconds, results = [], set()
+    with tempfile.TemporaryDirectory() as scratch:
+        for workers in (1, 2):
+            path, began = Path(scratch, f"{workers}.json"), time.perf_counter()
+            own = ["--episodes", episodes, "--workers", workers, "--json", path]
+            launch("megaman", "play", [*flags, *own])
+            seconds.append(time.perf_counter() - began)
+            results.add(path.read_bytes())
+            say(f"--workers {workers}  {seconds[-1]:6.1f} seconds for {episodes} episodes")
+    files = "identical" if len(results) == 1 else "DIFFERENT"
+    say(f"one / two    {seconds[0] / seconds[1]:6.2f}, with {files} result files")
 
 
 def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
@@ -93,6 +115,10 @@ def main(argv: Arguments) -> None:
     flags = parse_flags(BenchSettings(), argv)
     GAME.require()
     cartridge = find_cartridge(flags.rom)
+    if flags.episodes:
+        say(f"On {cartridge.title}, with the shipped policy:")
+        compare_workers(flags.rom, flags.episodes)
+        return
     say(f"On {cartridge.title}, in CPU seconds of one thread:")
     bare, wrapped = frame_rates(cartridge, flags.steps)
     say(f"bare emulator     {bare:6,.0f} frames a second")

@@ -171,10 +171,10 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         terminated = bool(ending) and not truncated
         return self.frames.copy(), float(sum(terms.values())), terminated, truncated, info
 
-    def press(self, mask: int) -> None:
-        """Play one frame with any buttons, as a person or a replay does."""
+    def press(self, mask: int) -> dict[str, float]:
+        """Play one frame with any buttons, as a person or a replay does. Returns its rewards."""
         self._hold(mask, 1)
-        self.tracker.update(self.console.state(), 1 / self.episodes.frame_skip)
+        return self.tracker.update(self.console.state(), 1 / self.episodes.frame_skip)
 
     @property
     def emptied(self) -> bool:

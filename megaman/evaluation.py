@@ -3,23 +3,32 @@
 import functools
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 
 from megaman.backends import buttons
 from megaman.backends.cartridge import REAL_STAGES
+from megaman.backends.retro.movie import write_movie
 from megaman.env import MegaManEnv
 from megaman.policies import BUILT_IN, FramePlayer, Human, LearnedPolicy, MegaManPolicy, load_policy
 from megaman.rewards import Ending
 from megaman.settings import ENV_IDS, PlayFlags
-from megaman.view import MOVIES_CHECKED_FIRST, MegaManViewer, movie_path
-from shared.errors import Quit, UserError
+from megaman.view import MegaManViewer
+from shared.errors import Quit, UserError, fail_later
 from shared.evaluator import Evaluator
 from shared.files import check_output
 from shared.policy import choose_policy
 from shared.results import Episode, Result
 from shared.signals import defer_signals
+
+MOVIES_CHECKED_FIRST = 100
+
+
+def movie_path(first: Path, number: int) -> Path:
+    """The first episode gets the name that was asked for."""
+    return first.with_stem(f"{first.stem}-{number + 1}") if number else first
 
 
 class MegaManEvaluator(Evaluator[PlayFlags]):
@@ -41,7 +50,7 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
         given = choose_policy(agent, flags.policy, BUILT_IN, registered)
         if given and (flags.model or flags.greedy):
             raise UserError("--model and --greedy have no effect on your own policy; drop them")
-        self.policy = policy = given or load_policy(flags)
+        self.policy = policy = given or load_policy(flags, acting=flags.workers == 1)
         if flags.greedy and not isinstance(policy, LearnedPolicy):
             raise UserError(f"--greedy has no effect on {policy.name} play; drop it")
         if isinstance(policy, Human) and flags.headless:
@@ -58,19 +67,50 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
             self.task = flags.task or policy.settings.task
         self.ran_on = f"{game.console.cartridge.title} ({game.stage.title})"
 
-        self.viewer = MegaManViewer(game, policy, flags)
+        self.viewer = MegaManViewer(game, policy, flags, self.scoreboard)
         if resources.enter_context(self.viewer.window).watched:
-            game.console.on_frame = self.viewer.show
-        if isinstance(policy, Human):
-            policy.held_keys = self.viewer.window.held_keys
+            game.console.on_frame = self.viewer.add_frame
+
+    def check_workers(self) -> None:
+        if self.flags.policy == "human":
+            raise UserError("--policy human is one person at one window; drop --workers")
+        super().check_workers()
 
     def play(self, seed: int) -> Episode:
         defer_signals(False)
+        self.scoreboard.start()  # The wait before the first decision is shown too.
         if not isinstance(self.policy, FramePlayer):
             return super().play(seed)
-        episode = self.outcome(seed, self.policy.play(self.mega_man, seed), {})
+        game, window, steps, held = self.mega_man, self.viewer.window, 0, None
+        masks = self.policy.begin(game, seed)
+        while not game.tracker.ending:
+            self.viewer.show()
+            mask = next(masks, None)
+            if window.taken_over:
+                mask = self.viewer.held_buttons()
+            elif mask is None:
+                break
+            steps, held = steps + (window.taken_over or mask != held), mask
+            terms = game.press(mask)
+            self.scoreboard.add_step(sum(terms.values()), terms)
+        episode = self.outcome(seed, steps, {})
+        self.scoreboard.add_episode(episode)
         self.viewer.finish(episode)
         return episode
+
+    def keep(self, episode: Episode) -> Episode:
+        self._keep_movie(episode.seed - self.flags.seed, episode.details["buttons"])
+        return episode
+
+    def _keep_movie(self, number: int, presses: buttons.Presses) -> None:
+        try:
+            if self.flags.movie and presses:
+                path = movie_path(self.flags.movie, number)
+                if number >= MOVIES_CHECKED_FIRST:
+                    check_output(path)
+                write_movie(path, self.mega_man.console.cartridge, presses)
+        except UserError as error:
+            fail_later(error)
 
     def outcome(self, seed: int, steps: int, info: dict[str, Any]) -> Episode:
         tracker, presses = self.mega_man.tracker, self.mega_man.console.presses
@@ -99,7 +139,7 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
         try:
             result = super().run(agent)
         except Quit:
-            self.viewer.keep_movie(0)  # As far as it got.
+            self._keep_movie(0, self.mega_man.console.presses)  # As far as it got.
             raise
         if self.flags.map:
             from megaman.stage.drawing import draw_episodes

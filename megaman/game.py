@@ -48,10 +48,38 @@ EVALUATIONS = [
     ),
 ]
 
+METRICS = {
+    "score": "The share of the way to the goal, in the training episodes that ran from the start.",
+    "success": "The share of training episodes from the start that reached the goal. The default "
+    "recipe plays them on scenes from memory, so its policy may do worse from pixels.",
+    "reached_boss": "The share of training episodes from the start that reached the boss's room.",
+    "return": "The sum of an episode's rewards. Short episodes from part way along count too.",
+    "reward/": "What this term added to an episode's return. Below 0, it is a penalty.",
+    "loss/imitation": "How far the policy is from the scripted teacher's hints.",
+    "learning_rate/": "The size of this network's optimizer steps.",
+    "detector/player": "The share of new frames in which the detector placed the player to within "
+    "two pixels.",
+    "detector/facing": "The share of new frames in which it saw which way he faces.",
+    "detector/offset": "The share of new frames in which it saw where the tiles begin.",
+    "detector/tiles": "The share of tiles that it rightly took for air, ground, ladder or spike.",
+    "detector/things_found": "Its recall: the share of the objects on screen that it found.",
+    "detector/things_real": "Its precision: the share of its detections that were real.",
+    "detector_loss/": "The detector's error in this part of the scene. Lower is better.",
+    "phase": "The classic recipe's phase: the empty stage, then its enemies, then the boss.",
+    "enemies_from": "The first screen that keeps its enemies. It falls as the policy improves.",
+    "route_frames": "The frames from power-on of the shortest clear so far. Lower is better.",
+    "screen": "The screen from which the search was exploring.",
+    "health": "The player's health where the search was exploring.",
+    "frames_ahead": "The search's estimate of the frames left from where it was exploring.",
+}
+
 GAME = Game(
     name="megaman",
     modules=("numba", "sb3_contrib", "stable_baselines3", "stable_retro", "torch"),
     demos=demos,
     checks=checks,
     evaluations=EVALUATIONS,
+    metrics=METRICS,
+    score_metrics=("score", "route_frames", "screen"),
+    conditions=("stage", "perturbed"),
 )

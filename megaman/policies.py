@@ -3,7 +3,7 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,15 @@ from megaman.settings import (
     settings_for,
 )
 from megaman.wrappers import FRAME_SHAPE
+from shared.checkpoints import Tree
 from shared.errors import UserError
 from shared.frameworks import assign_module, configure_torch
 from shared.policy import Policy
 from shared.runs import Run
 from shared.settings import stored_settings
+from shared.sharing import is_shared
 
 BUILT_IN = ("model", "random", "blind", "replay", "human")
-KEYS = {name: buttons.NAMES[name] for name in ("left", "right", "up", "down")}
-KEYS |= {"x": buttons.A, "z": buttons.B}
 UNLIMITED = {"perturb": False, "stall_seconds": A_DAY, "limit_seconds": A_DAY}
 
 
@@ -47,6 +47,8 @@ class MegaManPolicy(Policy):
     """Tells the viewer what is playing."""
     inputs: np.ndarray | None = None
     """The frames that it last saw."""
+    scene: np.void | None = None
+    """What its detector found in the newest of them."""
 
     def __init__(self, settings: MegaManSettings, **keywords: Any) -> None:
         self.settings = settings
@@ -65,6 +67,7 @@ class MegaManPolicy(Policy):
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
+        self.inputs = self.scene = None
         self.rng = np.random.default_rng(None if seed is None else [seed, 1])
 
 
@@ -82,15 +85,20 @@ class LearnedPolicy(MegaManPolicy):
 
     scripted = False
 
-    def __init__(self, settings: MegaManSettings, flags: PlayFlags, kind: str) -> None:
+    def __init__(self, run: Run, settings: MegaManSettings, flags: PlayFlags, kind: str) -> None:
         super().__init__(settings, observation=kind)
-        self.name, self.greedy, self.blind = flags.policy, flags.greedy, flags.policy == "blind"
+        self.run, self.name = run, flags.policy + ", greedy" * flags.greedy
+        self.greedy, self.blind = flags.greedy, flags.policy == "blind"
         self.label = "A policy, shown black frames" if self.blind else "A policy, from pixels"
 
     def make_env(self, **keywords: Any) -> gymnasium.Env:
         """A stage is played from power-on. Only the fight alone begins at a save state."""
         power_on = keywords.get("task", self.settings.task) != "boss"
         return super().make_env(**{"power_on": power_on} | keywords)
+
+    def build(self, model: Tree) -> None:
+        """Make its networks, with these weights."""
+        raise NotImplementedError
 
     def _see(self, frames: np.ndarray) -> np.ndarray:
         self.inputs = np.zeros_like(frames) if self.blind else frames
@@ -103,28 +111,31 @@ class LearnedPolicy(MegaManPolicy):
 
 
 class ScenePolicy(LearnedPolicy):
-    """The default recipe's detector and actor, on colour frames and their own past actions."""
+    """The default recipe's detector and actor, on colour frames and their own past actions.
 
-    def __init__(self, run: Run, settings: SceneSettings, flags: PlayFlags) -> None:
+    It has no value, since its critic needs figures from memory.
+    """
+
+    settings: SceneSettings
+
+    def build(self, model: Tree) -> None:
         import torch
 
         from megaman.agents.ppo_scenes.actor_critic import ActorCritic
         from megaman.agents.ppo_scenes.detector import Detector
 
-        super().__init__(settings, flags, "colour")
         configure_torch(torch, "cpu", 1)
-        self.actor_critic = ActorCritic.for_play(settings.hidden)
-        self.detector = Detector(settings.channels)
-        with run.reading():
-            model = run.load_model()
-            assign_module(self.actor_critic, model["actor_critic"])
-            assign_module(self.detector, model["detector"])
+        self.actor_critic = ActorCritic.for_play(self.settings.hidden)
+        self.detector = Detector(self.settings.channels)
+        assign_module(self.actor_critic, model["actor_critic"])
+        assign_module(self.detector, model["detector"])
         self.detector.fuse()
         # A frame stays in the stack for three steps, and is read once.
         self._scene = functools.lru_cache(maxsize=64)(self._detect)
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
         scenes = [self._scene(frame.tobytes()) for frame in self._see(observation["frames"])]
+        self.scene = scenes[-1]
         features = scene_features(np.array(scenes)[None], observation["actions"][None])
         (logits,) = self.actor_critic.logits(features)
         weights = [np.exp(axis - axis.max()) for axis in by_axis(logits)]
@@ -141,41 +152,48 @@ class PixelPolicy(LearnedPolicy):
     between them at the boss's door, and walks to the orb, by the cues in its observation.
     """
 
-    def __init__(self, run: Run, settings: PixelSettings, flags: PlayFlags) -> None:
+    settings: PixelSettings
+
+    def __init__(self, run: Run, settings: PixelSettings, flags: PlayFlags, model: Tree) -> None:
+        stored = model["networks"]
+        if not isinstance(stored, dict) or not stored or not set(stored) <= {"stage", "boss"}:
+            raise ValueError("its networks are not a stage's or a boss's")
+        self.scripted = len(stored) > 1
+        super().__init__(run, settings, flags, "cued" if self.scripted else "grey")
+
+    def build(self, model: Tree) -> None:
         import torch
 
-        from megaman.agents import ppo_pixels, sb3
+        from megaman.agents.ppo_pixels import rate, rebuild
 
         configure_torch(torch, "cpu", 1)
-        with run.reading():
-            stored = run.load_model()["networks"]
-            if not isinstance(stored, dict) or not stored or not set(stored) <= {"stage", "boss"}:
-                raise ValueError("its networks are not a stage's or a boss's")
-        self.networks = {name: ppo_pixels.rebuild(settings, stored[name]) for name in stored}
-        self.scripted, self._probabilities = len(stored) > 1, sb3.action_probabilities
-        super().__init__(settings, flags, "cued" if self.scripted else "grey")
+        self.networks = {
+            name: rebuild(self.settings, own) for name, own in model["networks"].items()
+        }
+        self._rate = rate
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
         name = next(iter(self.networks))
         if self.scripted:
             if direction := observation["orb_direction"]:
-                self.label, self.ratings = "Scripted: the walk to the orb", {}
+                self.label, self.ratings, self.value = "Scripted: the walk to the orb", {}, None
                 return np.array([0, direction, self.rng.random() < 0.8])
             name = "boss" if observation["boss_room"] else "stage"
             self.label = f"The {name} policy, chosen by a script"
             observation = observation["frames"]
-        frames = self._see(observation)[None]
-        return self._sample(self._probabilities(self.networks[name], frames, action_mask)[0])
+        network, frames = self.networks[name], self._see(observation)
+        probabilities, self.value = self._rate(network, frames, action_mask)
+        return self._sample(probabilities)
 
 
 class FramePlayer(MegaManPolicy):
-    """Presses any buttons on every frame, so it is outside the contract and plays by itself."""
+    """Presses any buttons on every frame, so it is outside the contract."""
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> Any:
         raise UserError(f"{self.name} acts on every frame, not step by step; give it to evaluate()")
 
-    def play(self, env: MegaManEnv, seed: int) -> int:
-        """Play an episode, and return how many decisions it took."""
+    def begin(self, env: MegaManEnv, seed: int) -> Iterator[int]:
+        """Begin an episode, and return its buttons for each frame."""
         raise NotImplementedError
 
 
@@ -195,46 +213,33 @@ class Replay(FramePlayer):
         else:
             self.run, self.presses = run, load_route(stage, run.path if run else None)
 
-    def play(self, env: MegaManEnv, seed: int) -> int:
+    def begin(self, env: MegaManEnv, seed: int) -> Iterator[int]:
         if self.exact:
             landing = buttons.first_frames(self.presses, buttons.length(env.start.presses))
             env.begin(env.start._replace(presses=landing))
         else:
             env.reset(seed=seed)
-        masks = itertools.islice(buttons.each_frame(self.presses), env.began_at, None)
-        steps = 0
-        for mask, frames in itertools.groupby(masks):
-            steps += 1
-            for _ in frames:
-                env.press(mask)
-                if env.tracker.ending:
-                    return steps
-        return steps
+        return itertools.islice(buttons.each_frame(self.presses), env.began_at, None)
 
 
 class Human(FramePlayer):
-    """The keyboard."""
+    """Presses nothing, and leaves the window's keys to play."""
 
-    name, label = "human", "You: arrows, X to jump, Z to shoot"
-    held_keys: Callable[[], set[str]]
+    name, label = "human", "You play"
 
-    def play(self, env: MegaManEnv, seed: int) -> int:
+    def begin(self, env: MegaManEnv, seed: int) -> Iterator[int]:
         env.reset(seed=seed)
-        frames = 0
-        while not env.tracker.ending:
-            env.press(sum(KEYS.get(key, 0) for key in self.held_keys()))
-            frames += 1
-        return frames
+        return itertools.repeat(0)
 
 
 def names_a_run(name: str | os.PathLike[str]) -> bool:
     """Whether a name is for ``--model``, rather than for ``--policy``."""
     is_folder = not isinstance(name, str) or "/" in name or os.path.isdir(name)
-    return name not in BUILT_IN and (is_folder or (MODELS / name).is_dir())
+    return name not in BUILT_IN and (is_folder or is_shared(Path(name)) or (MODELS / name).is_dir())
 
 
-def load_policy(flags: PlayFlags) -> MegaManPolicy:
-    """The built-in policy that the flags name."""
+def load_policy(flags: PlayFlags, *, acting: bool = True) -> MegaManPolicy:
+    """The built-in policy that the flags name. Unless it is ``acting``, it gets no networks."""
     settings, run = _choose_run(flags)
     if flags.policy == "random":
         return RandomPolicy(settings)
@@ -242,14 +247,17 @@ def load_policy(flags: PlayFlags) -> MegaManPolicy:
         return Human(settings, **UNLIMITED)
     if flags.policy == "replay" or (flags.policy == "model" and settings.task == "route"):
         return Replay(settings, run)
-    policy: LearnedPolicy
-    if run and isinstance(settings, SceneSettings):
-        policy = ScenePolicy(run, settings, flags)
-    elif run and isinstance(settings, PixelSettings):
-        policy = PixelPolicy(run, settings, flags)
-    else:
+    if not (run and isinstance(settings, SceneSettings | PixelSettings)):
         raise UserError("--policy blind needs a trained policy; give --task boss or --model DIR")
-    policy.run = run
+    policy: LearnedPolicy
+    with run.reading():
+        model = run.load_model()
+        if isinstance(settings, SceneSettings):
+            policy = ScenePolicy(run, settings, flags, "colour")
+        else:
+            policy = PixelPolicy(run, settings, flags, model)
+        if acting:
+            policy.build(model)
     return policy
 
 

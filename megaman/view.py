@@ -1,26 +1,29 @@
-"""What the live window shows, and the movies that are kept of episodes."""
+"""What the live window shows and plays, and the keys of a person who takes over."""
 
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.scenes import HEIGHT, WIDTH
 from megaman.backends import buttons
 from megaman.backends.retro.emulator import FRAMES_PER_SECOND
-from megaman.backends.retro.movie import write_movie
-from megaman.env import MegaManEnv
-from megaman.policies import MegaManPolicy
+from megaman.env import AXES, MegaManEnv, action_buttons
+from megaman.policies import Human, MegaManPolicy
 from megaman.rewards import Ending
 from megaman.settings import PlayFlags
-from shared.errors import UserError, fail_later
+from megaman.stage.tiles import TILE
 from shared.evaluator import Viewer
-from shared.files import check_output
 from shared.policy import Policy
 from shared.results import Episode
+from shared.scoreboard import Scoreboard
 from shared.signals import defer_signals
+from shared.sound import Sound
 from shared.view import View
-from shared.window import RESULT_SECONDS, Window
+from shared.window import Window
 
-MOVIES_CHECKED_FIRST = 100
+KEYS = {name: buttons.NAMES[name] for name in ("left", "right", "up", "down")}
+KEYS |= {"x": buttons.A, "z": buttons.B}
+CONTROLS = "Arrows: move     X: jump     Z: shoot"
 BANNERS = {
     Ending.NO_HEALTH: "Out of health",
     Ending.LIFE_LOST: "Fell into a pit",
@@ -30,58 +33,110 @@ BANNERS = {
     Ending.STALLED: "Stalled",
     Ending.OUT_OF_TIME: "Out of time",
 }
-
-
-def movie_path(first: Path, number: int) -> Path:
-    """The first episode gets the name that was asked for."""
-    return first.with_stem(f"{first.stem}-{number + 1}") if number else first
+PLAYER, OBJECT = (60, 255, 60), (255, 60, 255)
+GROUND_COLOURS = np.array([(34, 38, 48), (150, 156, 170), (250, 190, 70), (240, 70, 60)], np.uint8)
+"""Air, solid, ladder and spike."""
+LEGEND = "Detected: player in green, objects in pink"
 
 
 class MegaManViewer(Viewer):
-    """Shows every frame, not only every step, so it listens to the console itself."""
+    """Shows every frame, not only every step, so it listens to the console itself.
 
-    def __init__(self, env: MegaManEnv, policy: Policy, flags: PlayFlags) -> None:
-        self.env, self.policy, self.flags = env, policy, flags
+    A frame is held back until the next is played or the policy has rated it.
+    """
+
+    def __init__(
+        self, env: MegaManEnv, policy: Policy, flags: PlayFlags, scoreboard: Scoreboard
+    ) -> None:
+        self.env, self.policy = env, policy
         game = "Mega Man" if env.console.cartridge.real else "Practice cartridge"
-        self.window = Window(f"{game}: {env.stage.title}", flags, FRAMES_PER_SECOND)
-
-    def show(self, mask: int) -> None:
-        """Show and record the frame that these buttons have just played."""
-        console, policy = self.env.console, self.policy
-        state, last = console.state(), self.env.distances.collision.boss_screen
-        where = f"Boss {state.boss_health}" if state.fighting else f"Screen {state.screen}/{last}"
-        pressed = {name: float(bool(mask & button)) for name, button in buttons.NAMES.items()}
-        ours = policy if isinstance(policy, MegaManPolicy) else None
-        title = "Action probabilities" if ours else "Ratings"
-        if self.window.recorder:
-            self.window.recorder.add_sound(*console.sound())
-        view = View(
-            picture=console.picture(),
-            inputs=list(ours.inputs) if ours and ours.inputs is not None else (),
-            ratings=policy.ratings or pressed,
-            ratings_title=title if policy.ratings else "Buttons",
-            chosen=[name for name in pressed if pressed[name]],
-            probabilities=bool(ours or not policy.ratings),
-            status=[ours.label if ours else policy.name, f"{where}    Health {state.health}"],
+        self.window = Window(
+            f"{game}: {env.stage.title}",
+            flags,
+            FRAMES_PER_SECOND,
+            scoreboard=scoreboard,
+            controls=CONTROLS,
+            human=isinstance(policy, Human),
         )
-        self.window.show(view)
+        self._frame: tuple[np.ndarray, Sound] | None = None
+        self._held, self._deciding = 0, False
+
+    def add_frame(self, mask: int) -> None:
+        """These buttons have just played a frame."""
+        self.show(midstep=self._deciding)
+        self._frame, self._held = (self.env.console.picture(), self.env.console.sound()), mask
+
+    def before_step(self, observation: Any, action: Any) -> Any:
+        self._deciding = True
+        if self.window.watched and not self.window.taken_over:
+            self._held = action_buttons(action)
+        self.show()
+        if not self.window.taken_over:
+            return action
+        held = self.held_buttons()  # Of two directions, the later is taken: a ladder's, if any.
+        return np.array(
+            [max(i * bool(held & each) for i, each in enumerate(axis)) for axis in AXES]
+        )
+
+    def held_buttons(self) -> int:
+        """The person's."""
+        return sum(KEYS.get(key, 0) for key in self.window.held_keys())
+
+    def show(self, *, midstep: bool = False) -> None:
+        """Show the frame that is held back, if there is one."""
+        if frame := self._frame:
+            self._frame = None
+            self.window.show(self._view(frame[0]), sound=frame[1], midstep=midstep)
 
     def finish(self, episode: Episode) -> None:
         defer_signals(True)  # The episode is finished, and has yet to be counted.
-        self.keep_movie(episode.seed - self.flags.seed)
-        self.window.hold(BANNERS.get(episode.details["ending"], "The replay ends here"))
-        if recorder := self.window.recorder:  # Silence, or the next episode's sound comes early.
-            samples, rate = self.env.console.sound()
-            recorder.add_sound(np.zeros((round(RESULT_SECONDS * rate), 2), samples.dtype), rate)
+        if self.window.watched:
+            picture, self._frame = self.env.console.picture(), None
+            banner = BANNERS.get(episode.details["ending"], "The replay ends here")
+            self.window.hold(banner, self._view(picture))
+        self._deciding = False
 
-    def keep_movie(self, number: int) -> None:
-        """Write the buttons so far, if ``--movie`` asks for them."""
-        console = self.env.console
-        try:
-            if self.flags.movie and console.presses:
-                path = movie_path(self.flags.movie, number)
-                if number >= MOVIES_CHECKED_FIRST:
-                    check_output(path)
-                write_movie(path, console.cartridge, console.presses)
-        except UserError as error:
-            fail_later(error)
+    def _view(self, picture: np.ndarray) -> View:
+        state, last = self.env.console.state(), self.env.distances.collision.boss_screen
+        where = f"Boss {state.boss_health}" if state.fighting else f"Screen {state.screen}/{last}"
+        ours = self.policy if isinstance(self.policy, MegaManPolicy) else None
+        pressed = {name: float(bool(self._held & each)) for name, each in buttons.NAMES.items()}
+        view = View(picture, ratings=pressed, ratings_title="Buttons", probabilities=True)
+        view.chosen = [name for name in pressed if pressed[name]]
+        label = ours.label if ours else self.policy.name
+        status = [
+            "You play" if self.window.taken_over else label,
+            f"{where}    Health {state.health}",
+        ]
+        view.status = status
+        if not self._deciding:  # What the policy holds is of the episode before.
+            return view
+        if self.policy.ratings:
+            view.ratings, view.probabilities = self.policy.ratings, bool(ours)
+            view.ratings_title = "The policy's probabilities" if ours else "Ratings"
+        if ours and ours.inputs is not None:
+            view.inputs = list(ours.inputs)
+            if ours.scene is not None:
+                view.picture = with_boxes(picture, ours.scene)
+                view.inputs = [*ours.inputs, with_boxes(ground(ours.scene), ours.scene, 6)]
+                view.status = [*status, LEGEND]
+        return view
+
+
+def ground(scene: np.void) -> np.ndarray:
+    """A picture of a scene's tiles."""
+    rows = (np.arange(HEIGHT) + TILE // 2) // TILE
+    columns = (np.arange(WIDTH) - scene["offset"] + TILE // 2) // TILE
+    return GROUND_COLOURS[scene["tiles"].take(columns, axis=1, mode="clip")].take(rows, axis=0)
+
+
+def with_boxes(picture: np.ndarray, scene: np.void, thickness: int = 1) -> np.ndarray:
+    """A copy, with a box on the player and on each object. A scene has their places, not sizes."""
+    picture = picture.copy()
+    objects = [(each, OBJECT, 10) for each in scene["objects"][: scene["count"]]]
+    for each, colour, reach in [*objects, (scene, PLAYER, 14)]:
+        x, y = int(each["x"]), int(each["y"])
+        for ink, edge, width in ((0, reach + 1, thickness + 2), (colour, reach, thickness)):
+            box = picture[max(y - edge, 0) : y + edge, max(x - edge, 0) : x + edge]
+            box[:width] = box[-width:] = box[:, :width] = box[:, -width:] = ink
+    return picture

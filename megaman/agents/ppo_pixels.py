@@ -74,12 +74,18 @@ def policy_options(settings: PixelSettings) -> dict[str, Any]:
 
 def rebuild(settings: PixelSettings, weights: Weights) -> CnnPolicy:
     """A network for play."""
-    network = CnnPolicy(
-        OBSERVATIONS, ACTIONS, lambda _: 0, ortho_init=False, **policy_options(settings)
-    )
+    network = CnnPolicy(OBSERVATIONS, ACTIONS, **policy_options(settings) | sb3.FOR_PLAY)
     assign_module(network, weights)
     sb3.refuse_divergence(network.action_net)
     return network
+
+
+@torch.inference_mode()
+def rate(network: CnnPolicy, frames: np.ndarray, mask: Any) -> tuple[np.ndarray, float]:
+    """The probability of each choice and the value, from one pass over an observation."""
+    _, value, _ = network(torch.as_tensor(frames[None]), deterministic=True, action_masks=mask)
+    joint: Any = network.action_dist
+    return torch.cat([axis.probs[0] for axis in joint.distributions]).numpy(), value.item()
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,12 @@ UPDATE_METRICS = {
 }
 LAST_SHARE = 0.02
 """Of the learning rate and the entropy bonus, once annealing is over."""
+FOR_PLAY: dict[str, Any] = {
+    "lr_schedule": lambda _: 0,
+    "ortho_init": False,
+    "optimizer_class": lambda *_, **__: None,
+}
+"""Options of a policy that never learns. A process's first optimizer takes seconds to make."""
 
 
 class PPO:

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 import stable_retro
 
-from megaman import play
+from megaman import load, play
 from megaman.backends import buttons
 from megaman.backends.cartridge import practice_cartridge
 from megaman.backends.retro.emulator import Console, release_emulator
 from megaman.backends.retro.starts import Start
+from megaman.game import GAME
 from megaman.routes import load_route
+from shared.command.report.glossary import explain
+from shared.snapshots import find_snapshots
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +51,18 @@ def bare(tmp_path):
         return memories
 
     return replay
+
+
+@pytest.fixture
+def watchable():
+    """``watchable(run)`` checks that its metrics are explained, and gives its untrained policy."""
+
+    def check(run):
+        names = {name for row in run.load_metrics() for name in row} - {"step", "seconds"}
+        assert not {name for name in names if explain(name, GAME) == explain("?", GAME)}
+        return load(find_snapshots(run)[0])
+
+    return check
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from megaman import tools, train
+from megaman import evaluate, tools, train
 from megaman.agents.go_explore.explorer import Cell, Explorer, Visit
 from megaman.agents.go_explore.search import Archive, GoExplore
 from megaman.backends import buttons, memory
@@ -101,7 +101,7 @@ def test_search_clears_the_practice_stage(practice, tmp_path, played, bare):
     assert bare(practice, [*result["episodes"][0]["buttons"], [0, 200]])[-1][memory.WEAPONS] == 0x20
 
 
-def test_a_resumed_search_matches_an_unbroken_one(tmp_path):
+def test_a_resumed_search_matches_an_unbroken_one(tmp_path, watchable):
     whole, halves = tmp_path / "whole", tmp_path / "halves"
     assert train.main([*SEARCH, "--steps", "2000", "--out", str(whole)]) == 0
     assert train.main([*SEARCH, "--steps", "300", "--out", str(halves)]) == 0
@@ -110,6 +110,7 @@ def test_a_resumed_search_matches_an_unbroken_one(tmp_path):
     first, second = (Run.open(path).load_checkpoint()["learner"] for path in (whole, halves))
     assert first["cleared"] and np.array_equal(first["buttons"], second["buttons"])
     assert first["archive"]["segments"] == second["archive"]["segments"]
+    assert evaluate(watchable(Run.open(whole))).episodes[0].steps == 0
 
 
 def test_shortening_cuts_out_a_detour(practice):

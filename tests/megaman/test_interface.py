@@ -83,7 +83,7 @@ def test_learn_records_its_command_and_its_run_can_be_given_as_a_path(tmp_path):
         megaman.learn(gama=0.5)
 
 
-def test_the_classic_script_acts_on_its_observation_alone(tmp_path, start_where):
+def test_the_classic_script_acts_on_its_observation_alone(tmp_path, start_where, watchable):
     phases = dict.fromkeys(("empty_steps", "enemies_steps", "boss_steps"), 4)
     run = megaman.learn(preset="classic", phases=phases, out=tmp_path / "run", **TINY)
     policy, labels = megaman.load(run), []
@@ -92,6 +92,8 @@ def test_the_classic_script_acts_on_its_observation_alone(tmp_path, start_where)
         observation, info = env.reset(options={"start": start_where(where)})
         action = policy.act(observation, info["action_mask"])
         labels.append(policy.label.split()[1])
+        assert (policy.value is None) == policy.label.startswith("Scripted")
+    assert list(watchable(run).networks) == ["stage"]
     ram = env.unwrapped.console.ram()
     assert labels == ["stage", "boss", "the"] and policy.label.startswith("Scripted")
     assert action[1] == (2 if ram[memory.X + memory.ORB_SLOT] > ram[memory.X] else 1)

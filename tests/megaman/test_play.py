@@ -118,6 +118,7 @@ def test_a_movie_that_stable_retro_began_at_a_state_keeps_it(practice, tmp_path,
     [
         ([], "no display"),
         (["--policy", "human", "--headless"], "drop --headless"),
+        (["--policy", "human", "--workers", "2"], "drop --workers"),
         (["--movie", "film.mp4"], "end the name in .bk2"),
         (["--map", "map.jpg", "--headless"], "end the name in .png"),
         (["--map", MODELS / "yard-stage" / "curves.png", "--headless"], "a run's own files"),
@@ -153,7 +154,7 @@ def test_a_signal_keeps_what_was_played(tmp_path, monkeypatch, owner, name, kept
     assert read_movie(tmp_path / "a.bk2").presses
 
 
-@pytest.mark.parametrize("writer", ["view.write_movie", "stage.drawing.draw_episodes"])
+@pytest.mark.parametrize("writer", ["evaluation.write_movie", "stage.drawing.draw_episodes"])
 def test_a_failed_movie_or_map_keeps_the_result(refusal, tmp_path, monkeypatch, writer):
     def fail(*_):
         raise UserError("the disk is full")

@@ -157,6 +157,11 @@ def test_the_saved_model_is_the_trained_network_and_can_start_a_run(trained):
     run = trained("first", "--task", "boss", "--steps", 32)
     saved = flat(read_module(megaman.load(run).networks["boss"]))
     assert saved == pytest.approx(weights(run), abs=2e-3)
+    policy, frames = megaman.load(run), OBSERVATIONS.sample()
+    policy.act(frames)
+    (chances,) = action_probabilities(network := policy.networks["boss"], frames[None])
+    assert [*policy.ratings.values()] == pytest.approx(chances[[3, 4, 5, 6, 8, 1]])
+    assert policy.value == pytest.approx(network.predict_values(torch.tensor(frames[None])).item())
     frozen = ["--learning-rate", 1e-9]
     child = trained("child", "--init", run.path, "--steps", 32, "--seed", 5, *frozen)
     assert weights(child) == pytest.approx(saved, abs=1e-6)

@@ -130,7 +130,7 @@ def test_another_number_of_workers_goes_on_from_a_checkpoint(trained):
     assert [env["steps"] for env in checkpoint["learner"]["envs"]] == [3 * 16] * 3
 
 
-def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal):
+def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, watchable):
     parent = trained("parent", 1)
     child = trained("child", 1, "--learning-rate", 1e-12, "--seed", 5, "--init", parent.path)
     ours, theirs = (run.load_model()["actor_critic"] for run in (child, parent))
@@ -142,6 +142,7 @@ def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal):
     features = scene_features(policy.detector.detect(seen["frames"])[None], seen["actions"][None])
     (in_training,) = action_probabilities(policy.actor_critic, features)
     assert [*policy.ratings.values()] == pytest.approx(in_training[[3, 4, 5, 6, 8, 1]], abs=1e-6)
+    assert env.action_space.contains(watchable(parent).act(seen))
     assert "names a route" in refusal(train.main, "--init", "yard-route", "--steps", 1)
 
 

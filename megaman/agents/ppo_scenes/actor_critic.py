@@ -15,7 +15,7 @@ from torch import nn
 
 from megaman.agents.ppo_scenes.features import AN_OBJECT, FEATURES, PRIVILEGED, SELF, SIZES
 from megaman.agents.ppo_scenes.scenes import SPRITES
-from megaman.agents.sb3 import refuse_divergence
+from megaman.agents.sb3 import FOR_PLAY, refuse_divergence
 from megaman.env import ACTIONS, CHOICES
 
 SPRITE_SIZE = 16
@@ -94,8 +94,8 @@ class ActorCritic(MaskableActorCriticPolicy):
     @classmethod
     def for_play(cls, hidden: int) -> Self:
         """One that is ready for stored weights."""
-        options = actor_critic_options(hidden)
-        policy = cls(FEATURES, ACTIONS, lambda _: 0, ortho_init=False, **options)
+        options = actor_critic_options(hidden) | FOR_PLAY
+        policy = cls(FEATURES, ACTIONS, **options)
         refuse_divergence(policy.action_net)
         return policy
 
