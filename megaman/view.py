@@ -90,11 +90,9 @@ class MegaManViewer(Viewer):
 
     def finish(self, episode: Episode) -> None:
         defer_signals(True)  # The episode is finished, and has yet to be counted.
-        if self.window.watched:
-            picture, self._frame = self.env.console.picture(), None
-            banner = BANNERS.get(episode.details["ending"], "The replay ends here")
-            self.window.hold(banner, self._view(picture))
-        self._deciding = False
+        view = self._view(self.env.console.picture()) if self.window.watched else None
+        self._frame, self._deciding = None, False
+        self.window.hold(BANNERS.get(episode.details["ending"], "The replay ends here"), view)
 
     def _view(self, picture: np.ndarray) -> View:
         state, last = self.env.console.state(), self.env.distances.collision.boss_screen
