@@ -83,11 +83,12 @@ def test_the_map_lies_as_the_cameras_picture_does(watch):
 
 
 def test_two_workers_write_the_file_of_one(tmp_path):
+    others = {*multiprocessing.active_children()}
     for workers in (1, 2):
         flags = {"episodes": 5, "vary": {"lag": (0, 3)}, "json": tmp_path / f"{workers}.json"}
         minecraft.evaluate(minecraft.load("random"), workers=workers, **flags)
     assert (tmp_path / "1.json").read_bytes() == (tmp_path / "2.json").read_bytes()
-    assert not multiprocessing.active_children()
+    assert {*multiprocessing.active_children()} <= others
 
 
 def test_a_model_can_be_sent_to_a_worker():

@@ -128,11 +128,12 @@ def test_watching_a_live_battle_changes_nothing_and_a_person_chooses_in_it(watch
 
 
 def test_two_workers_write_the_file_of_one(tmp_path):
+    others = {*multiprocessing.active_children()}
     for workers in (1, 2):
         flags = {"opponent": "random", "episodes": 301, "json": tmp_path / f"{workers}.json"}
         pokemon.evaluate(pokemon.load("greedy"), workers=workers, **flags)
     assert (tmp_path / "1.json").read_bytes() == (tmp_path / "2.json").read_bytes()
-    assert not multiprocessing.active_children()
+    assert {*multiprocessing.active_children()} <= others
 
 
 def test_a_model_can_be_sent_to_a_worker(dqn):

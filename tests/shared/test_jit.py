@@ -20,7 +20,7 @@ FILES = {
     ),
     "physics.py": (
         "from shared.jit import jit\n"
-        "from toy.constants import BONUS, GRAVITY\n"
+        "from toy_physics.constants import BONUS, GRAVITY\n"
         "@jit()\n"
         "def fall(x): return x * GRAVITY + BONUS\n"
     ),
@@ -34,8 +34,8 @@ FILES = {
 
 
 @pytest.fixture
-def toy(tmp_path, monkeypatch):
-    folder = tmp_path / "toy"
+def physics(tmp_path, monkeypatch):
+    folder = tmp_path / "toy_physics"
     folder.mkdir()
     for name, text in FILES.items():
         (folder / name).write_text(text)
@@ -47,14 +47,14 @@ def toy(tmp_path, monkeypatch):
 
 def start(meanwhile=lambda: None):
     """Import the package afresh. Gives its result, and whether that came from the cache."""
-    for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
+    for name in [name for name in sys.modules if name.partition(".")[0] == "toy_physics"]:
         del sys.modules[name]
-    reward = importlib.import_module("toy.rewards").reward
+    reward = importlib.import_module("toy_physics.rewards").reward
     meanwhile()
     return reward(2), bool(reward.stats.cache_hits)
 
 
-def test_an_edit_to_anything_compiled_in_takes_effect(toy):
+def test_an_edit_to_anything_compiled_in_takes_effect(physics):
     assert [start(), start()] == [(121, False), (121, True)]
     for name, old, new, expected in [
         ("unrelated.py", "", "x = 1", (121, True)),
@@ -62,26 +62,26 @@ def test_an_edit_to_anything_compiled_in_takes_effect(toy):
         ("constants.py", "10", "20", (-59, False)),
         ("bonus.csv", "100", "200", (-159, False)),
     ]:
-        (toy / name).write_text(FILES[name].replace(old, new))
+        (physics / name).write_text(FILES[name].replace(old, new))
         assert start() == expected
 
 
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:200], lambda data: data[:900] + bytes(64) + data[964:]]
 )
-def test_a_damaged_cache_is_replaced(toy, damage):
+def test_a_damaged_cache_is_replaced(physics, damage):
     start()
-    for path in (toy / "__pycache__").iterdir():
+    for path in (physics / "__pycache__").iterdir():
         path.write_bytes(damage(path.read_bytes()))
     assert [start(), start()] == [(121, False), (121, True)]
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(toy, monkeypatch):
+def test_a_cache_that_cannot_be_written_costs_only_time(physics, monkeypatch):
     def block():
-        shutil.rmtree(toy / "__pycache__")
-        (toy / "__pycache__").touch()
+        shutil.rmtree(physics / "__pycache__")
+        (physics / "__pycache__").touch()
 
     assert start(meanwhile=block) == (121, False)
     for name in ("HOME", "XDG_CACHE_HOME"):
-        monkeypatch.setenv(name, str(Path(toy, "__pycache__", "home")))
+        monkeypatch.setenv(name, str(Path(physics, "__pycache__", "home")))
     assert start() == (121, False)

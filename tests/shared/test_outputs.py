@@ -57,9 +57,9 @@ def test_an_output_never_replaces_an_input(refusal, name, read_first):
 )
 def test_outputs_are_checked_before_play(train, play, refusal, flags, cause):
     train("--steps", 1, "--out", "run")
-    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     assert cause in refusal(play, "--headless", "--backend", "crash", *flags)
-    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("run").rglob("*.*")} == before
 
 
 def test_a_pipe_and_a_link_are_written_through():

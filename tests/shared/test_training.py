@@ -71,10 +71,10 @@ def test_init_starts_from_the_weights_at_step_zero(train):
 
 def test_nothing_overwrites_a_run_or_changes_its_settings(train, refusal):
     train("--out", "run")
-    before = {path.name: path.read_bytes() for path in Path("run").iterdir()}
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     assert "already in use" in refusal(train.main, "--out", "run")
     assert "--init" in refusal(train.main, "--resume", "run", "--rate", 0.9)
-    assert {path.name: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("run").rglob("*.*")} == before
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
