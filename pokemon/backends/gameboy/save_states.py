@@ -54,11 +54,13 @@ def format_of(data: bytes, cartridge: Cartridge) -> StateFormat:
         return "vba"
     if archive:
         raise ValueError(f"it is a {archive} archive, which must be unpacked first")
+    if data.startswith(PNG):  # It is compressed, so it may have any length.
+        return "mgba"
     if len(data) in BATTERY_SIZES:
         raise ValueError(f"it is {BATTERY}")
     if len(data) == WORK_RAM_SIZE:
         return "raw"
-    if data.startswith(PNG) or data[1:4] == MGBA_MAGIC:
+    if data[1:4] == MGBA_MAGIC:
         return "mgba"
     if len(data) < 2 * WORK_RAM_SIZE:
         raise ValueError(f"it has only {len(data):,} bytes")

@@ -64,6 +64,13 @@ def impatient(monkeypatch):
     monkeypatch.setattr(watchdog, "LAST_ANSWER_SECONDS", 0.2)
 
 
+@pytest.mark.parametrize("kind", ["mgba", "vba"])
+@pytest.mark.parametrize("length", [0x2000, 0x8000])
+def test_a_state_may_be_as_long_as_a_battery_save(console, kind, length):
+    state = state_file(kind, console).ljust(length, b"\0")
+    assert parse_state(kind, state, console.cartridge).position == START
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_a_whole_file_is_read(console, kind):
     whole = state_file(kind, console)
