@@ -45,7 +45,7 @@ class DesktopConsole(Console):
         super().__init__(cartridge, f"{emulator.name}'s window")
         self.emulator, self.window, self.attached = emulator, window, attached
         self._finder = Finder()
-        self._found = True
+        self._found, self._played = True, False
         self._zero = time.monotonic()
 
     @property
@@ -65,6 +65,7 @@ class DesktopConsole(Console):
         )
 
     def press(self, button: Button, frames: int = TAP) -> None:
+        self._played = True
         # The view is not drawn meanwhile: a late release would make a second step.
         self.window.tap(getattr(self.emulator.keys, button), frames / FRAME_RATE)
         self.wait(RELEASE_FRAMES)
@@ -106,11 +107,14 @@ class DesktopConsole(Console):
     def restore(self, snapshot: bytes) -> None:
         if self.attached:
             raise UserError("an attached game is never rewound; drop --attach")
+        self._played = True
         self._own_slot().load(snapshot)
         self.wait(RELEASE_FRAMES)  # The window still shows the picture from before.
 
     def restart(self) -> None:
-        self.restore(self.power_on or b"")
+        """The first game loads nothing, since the emulator has just been switched on."""
+        if self._played or self.attached:
+            self.restore(self.power_on or b"")
 
     def free_space(self) -> tuple[int, int, int, int] | None:
         return self.window.free_space()

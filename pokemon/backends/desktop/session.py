@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -147,19 +148,33 @@ def _launch(
     found = _await_window(system, emulator, process, log)
     window = _take_window(system, found, emulator, watchdog, stack)
     console = DesktopConsole(emulator, window, cartridge, attached=False)
-    paths = [Path(fill(template, **names)) for template in emulator.state_files]
-    console.slot = SaveSlot(emulator, cartridge, 1, paths, window.tap, window.watch)
-    # A window opens before its game runs, and until then drops the key that saves a state.
-    for _ in range(8):
-        with suppress(UserError):
-            console.slot.save(seconds=1.0)
-            break
-        window.take_focus()
+
+    def slot(number: int) -> SaveSlot:
+        paths = [Path(fill(each, **names | {"slot": number})) for each in emulator.state_files]
+        return SaveSlot(emulator, cartridge, number, paths, window.tap, window.watch)
+
+    _await_game(window, slot, spare_slot=emulator.slots > 1 and "{slot}" in emulator.save_key)
+    console.slot = slot(1)
     console.power_on = console.snapshot()
     if settings.fullscreen and emulator.fullscreen_key:
         window.tap(emulator.fullscreen_key)
         window.sleep(1.0)
     return console
+
+
+def _await_game(window: EmulatorWindow, slot: Callable[[int], SaveSlot], spare_slot: bool) -> None:
+    """A window opens before its game runs, and until then drops the key that saves a state.
+
+    A busy emulator keeps the keys instead, and answers them all later. Such an answer would pass
+    for a fresh one, or replace a state that is about to be loaded, so it must land elsewhere.
+    """
+    probe = slot(2 if spare_slot else 1)
+    for unanswered in range(8):
+        with suppress(UserError):
+            probe.save(seconds=1.0)
+            window.sleep(0 if spare_slot else unanswered)
+            return
+        window.take_focus()
 
 
 def _make_portable(emulator: Emulator, program: str, folder: Path) -> str:
