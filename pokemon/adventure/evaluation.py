@@ -6,16 +6,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
+from pokemon.adventure.agents.explorer import Explorer
 from pokemon.adventure.env import AdventureEnv
 from pokemon.adventure.policies import ExplorerPolicy, RandomPolicy, shipped_model
+from pokemon.adventure.screen.follower import Follower
+from pokemon.adventure.screen.player import ScreenPlayer
 from pokemon.adventure.settings import MILESTONES, AdventurePlaySettings
 from pokemon.adventure.skills.beginning import begin, last_milestone
+from pokemon.adventure.skills.party import read_party
 from pokemon.adventure.view import AdventureView
 from pokemon.backends.gameboy import overworld
 from pokemon.backends.gameboy.battery import read_battery
 from pokemon.backends.gameboy.cartridge import Cartridge, choose_cartridge
 from pokemon.backends.gameboy.console import FRAME_RATE, Console, Stuck
 from pokemon.backends.gameboy.long_play import LongPlayConsole
+from pokemon.backends.gameboy.text import GlyphReader
 from pokemon.battle.dex import SPECIES_NAMES
 from pokemon.view import open_game
 from shared.errors import UserError, running_command, say
@@ -63,16 +68,24 @@ class AdventureEvaluator(Evaluator[AdventurePlaySettings]):
         self.backend, self.ran_on = flags.backend, self.console.ran_on
 
     def _open_console(self, cartridge: Cartridge, resources: ExitStack) -> Console:
+        reader = GlyphReader(cartridge) if self.flags.read == "screen" else None
         if self.flags.backend == "pyboy":
-            return resources.enter_context(closing(LongPlayConsole(cartridge, self._battery)))
+            pyboy = resources.enter_context(closing(LongPlayConsole(cartridge, self._battery)))
+            pyboy.reader, pyboy.drawing = reader, bool(reader)
+            return pyboy
         from pokemon.backends.desktop.session import open_desktop
         from pokemon.backends.gameboy.remembering import RememberingConsole
 
-        return RememberingConsole(open_desktop(self.flags, resources, cartridge, self._battery))
+        desktop = open_desktop(self.flags, resources, cartridge, self._battery)
+        desktop.reader = reader
+        return desktop if reader else RememberingConsole(desktop)
 
     def _open_env(self, cartridge: Cartridge, resources: ExitStack) -> Console:
-        if self.flags.backend != "pyboy" or self._battery:
-            raise UserError("only the explorer plays on the desktop or from a save; drop --policy")
+        if self.flags.backend != "pyboy" or self._battery or self.flags.read == "screen":
+            raise UserError(
+                "only the explorer plays on the desktop, from a save or by --read screen; "
+                "drop --policy"
+            )
         game = {"rom": str(cartridge.path), "unverified_rom": self.flags.unverified_rom}
         self.env = resources.enter_context(self.policy.make_env(until=self.flags.until, **game))
         assert isinstance(self.env.unwrapped, AdventureEnv)
@@ -85,13 +98,7 @@ class AdventureEvaluator(Evaluator[AdventurePlaySettings]):
             self.live_view.show(View(status=[f"{policy.name}, a button at a time"]))
             return super().play(seed)
         self.scoreboard.start()
-        player = policy.player(console, seed)
-        view = AdventureView(self.live_view, player) if self.live_view.window.watched else None
-        begin(player, saved=self._battery is not None)
-        explorer, steps = policy.explorer(player, self.until, console.frames - self._begun), 0
-        if view:
-            view.follow(explorer)
-        ending = None
+        explorer, steps, ending = self._begin(policy, seed), 0, None
         while explorer.milestone < self.until and not ending:
             try:
                 explorer.step()
@@ -99,15 +106,16 @@ class AdventureEvaluator(Evaluator[AdventurePlaySettings]):
             except Stuck as error:
                 ending = f"Stuck ({str(error).partition(';')[0]})"
             steps += 1
-        success, memory = explorer.milestone >= self.until, explorer.memory
+        # Under --read screen this is the first look at memory, and it only judges.
+        success, memory = overworld.milestone(console.memory()) >= self.until, explorer.memory
         info = {
             "is_success": success,
             "ending": f"Reached {MILESTONES[self.until]}"
             if success
-            else f"{ending} {explorer.whereabouts}",
+            else f"{ending or 'It took the goal for reached'} {explorer.whereabouts}",
             "milestone_frames": memory.milestones,
             "blackouts": memory.blackouts,
-            "party": [[SPECIES_NAMES[each.species], each.level] for each in explorer.walker.party],
+            "party": [[SPECIES_NAMES[each.species], each.level] for each in read_party(console)],
         }
         episode = self.outcome(seed, steps, info)
         self.scoreboard.add_episode(episode)
@@ -115,6 +123,21 @@ class AdventureEvaluator(Evaluator[AdventurePlaySettings]):
             say(f"{info['ending']}.")
         self.live_view.announce(str(info["ending"]) if success else "No progress")
         return episode
+
+    def _begin(self, policy: ExplorerPolicy, seed: int) -> Explorer | Follower:
+        """From power-on to the agent's first move."""
+        console, saved = self.console, self._battery is not None
+        player = (policy.screen_player if console.reader else policy.player)(console, seed)
+        view = AdventureView(self.live_view, player) if self.live_view.window.watched else None
+        badges, frames = begin(player, saved), console.frames - self._begun
+        agent = (
+            policy.follower(player, self.until, frames, badges if saved else None)
+            if isinstance(player, ScreenPlayer)
+            else policy.explorer(player, self.until, frames)
+        )
+        if view:
+            view.follow(agent)
+        return agent
 
     def outcome(self, seed: int, steps: int, info: dict[str, Any]) -> Episode:
         console, state = self.console, self.console.memory()

@@ -17,6 +17,8 @@ from pokemon.adventure.agents.model import unpack
 from pokemon.adventure.agents.story import Story
 from pokemon.adventure.agents.world import World
 from pokemon.adventure.env import ACTIONS, AdventureEnv, Observation
+from pokemon.adventure.screen.follower import Follower
+from pokemon.adventure.screen.player import ScreenPlayer
 from pokemon.adventure.settings import MILESTONES, PATIENCE, AdventureSettings
 from pokemon.adventure.skills.beginning import begin
 from pokemon.adventure.skills.player import Player
@@ -98,6 +100,20 @@ class ExplorerPolicy(Policy):
         """The agent, for a game in which the player is free to walk."""
         world, story = self.knowledge(player.console.cartridge)
         return Explorer(player, world, story, Memory(frames=frames, progress_at=frames), until)
+
+    def screen_player(self, console: Console, seed: int) -> ScreenPlayer:
+        """The skills, for one game that is known by its picture."""
+        return ScreenPlayer(console, self.fighter, self.knowledge(console.cartridge)[0], seed)
+
+    def follower(
+        self, player: ScreenPlayer, until: int, frames: int, badges: int | None
+    ) -> Follower:
+        """The agent for that game. ``badges`` is given if it goes on from a save."""
+        memory = Memory(frames=frames, progress_at=frames)
+        follower = Follower(player, self.knowledge()[1], memory, until)
+        if badges is not None:
+            follower.continue_with(badges)
+        return follower
 
     def make_env(self, **keywords: Any) -> gymnasium.Env:
         fine = {"step_frames": FINE_FRAMES, "hold_frames": FINE_FRAMES, "with_memory": True}

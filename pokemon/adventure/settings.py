@@ -92,8 +92,10 @@ class AdventurePlaySettings(ConsoleSettings):
         super().check()
         if self.attach:
             raise UserError("the adventure never plays your own game; use --save for a copy of it")
-        if self.read == "screen":
-            raise UserError("the adventure reads its place from memory; drop --read screen")
+        if self.read == "screen" and self.policy != "model":
+            raise UserError("--read screen finds its place on a learned map; drop --policy")
+        if self.ocr == "tesseract":
+            raise UserError("tesseract is too slow to follow the adventure's text; drop --ocr")
         if self.model and self.policy != "model":
             raise UserError(f"--policy {self.policy} uses no model; drop --model or --policy")
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from pokemon.adventure.agents.explorer import Explorer
 from pokemon.adventure.pictures import joined
+from pokemon.adventure.screen.follower import Follower
 from pokemon.adventure.skills.player import Player
 from pokemon.backends.gameboy import overworld
 from pokemon.backends.gameboy.console import FRAME_RATE, HEIGHT, WIDTH
@@ -24,7 +25,7 @@ HABITAT, OPENABLE, DOOR = (120, 184, 120), (90, 150, 220), (240, 150, 60)
 PERSON, SHUT, PLAYER = (40, 110, 200), (220, 70, 70), (255, 40, 40)
 
 
-def draw_map(explorer: Explorer) -> np.ndarray:
+def draw_map(explorer: Explorer | Follower) -> np.ndarray:
     """What is known of the maps around the player, with the planned route."""
     world, memory, (number, x, y) = explorer.world, explorer.memory, explorer.walker.scene.place
     rows, columns = GAME_AREA.height // CELL, GAME_AREA.width // CELL
@@ -67,13 +68,13 @@ class AdventureView:
 
     def __init__(self, live_view: LiveView, player: Player) -> None:
         self._live, self._player = live_view, player
-        self._explorer: Explorer | None = None
+        self._explorer: Explorer | Follower | None = None
         self._canvas = np.full((GAME_AREA.height, GAME_AREA.width, 3), PANEL, np.uint8)
         self._progress: list[str] = []
         live_view.picture = self._picture
         player.show, player.announce = self._show_choice, self._show_skill
 
-    def follow(self, explorer: Explorer) -> None:
+    def follow(self, explorer: Explorer | Follower) -> None:
         """Show each of its moves."""
         self._explorer, explorer.on_move = explorer, self._show_move
 
@@ -88,7 +89,7 @@ class AdventureView:
         assert explorer
         self._canvas, world = draw_map(explorer), explorer.world
         minutes = round(explorer.memory.frames / FRAME_RATE / 60)
-        badges = overworld.badges(self._player.console.memory())
+        badges = min(explorer.milestone, overworld.BADGE_COUNT)
         self._progress = [
             f"Badges: {badges}    Game time: {minutes // 60}:{minutes % 60:02}",
             f"Known: {world.map_count} maps, {len(explorer.story.events)} events",

@@ -11,12 +11,8 @@ from pokemon.backends.gameboy.console import Button
 from pokemon.backends.gameboy.menus import MenuGone, Screen
 from pokemon.backends.gameboy.text import Text
 
-QUICKEST = (
-    (3, 0b0000_0111, 1, Button.LEFT),
-    (8, 0x80, 0x80, Button.RIGHT),
-    (13, 0x40, 0x40, Button.RIGHT),
-)
-"""Fast text, no battle animations and no free switch: the row, bits, wanted bits and button."""
+QUICKEST = (((3, 1), Button.LEFT), ((8, 10), Button.RIGHT), ((13, 10), Button.RIGHT))
+"""Fast text, no battle animations and no free switch: the cursor's place, and the way there."""
 SPARE_SLOTS, STRENGTH_IN_USE = 2, 1
 
 
@@ -50,12 +46,12 @@ def set_options(player: Player) -> None:
     player.announce("set the options")
     with suppress(MenuGone):
         _open(player, "OPTION")
-        for row, bits, wanted, button in QUICKEST:
+        for spot, button in QUICKEST:
             for _ in range(12):
-                if console.memory().byte(addresses.OPTIONS) & bits == wanted:
+                cursor = _next(player).cursor
+                if not cursor or cursor == spot:
                     break
-                cursor = console.look().text.cursor
-                console.press(button if cursor and cursor[0] == row else Button.DOWN)
+                console.press(button if cursor[0] == spot[0] else Button.DOWN)
     player.settle()
 
 

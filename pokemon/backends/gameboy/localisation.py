@@ -7,12 +7,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pokemon.backends.gameboy.cartridge import Cartridge
 from pokemon.backends.gameboy.console import HEIGHT, WIDTH, Frame
-from pokemon.backends.gameboy.state import BEDROOM_PLAN, Map, Position
+from pokemon.backends.gameboy.state import BEDROOM_PLAN, START_UP_CODE, Map, Position
 from pokemon.backends.gameboy.text import COLUMNS, LEAST_CONTRAST, ROWS, brightness
 
 # Tables in Red's and Blue's files.
 MAP_HEADERS, MAP_BANKS, TILESETS = 0x01AE, 0xC23D, 0xC7BE
 TILESET_BYTES, BANK_BYTES = 12, 0x4000
+WATER = 0x14
+BLACK_CELL = b"\xff" * 64
+"""The practice cartridge has one sheet of scenery, which begins with this."""
 
 MAPS = (Map.DOWNSTAIRS, Map.PALLET_TOWN, Map.LAB)
 PLAYER = 8
@@ -83,12 +86,39 @@ def locate(cartridge: Cartridge, frame: Frame) -> Position | None:
         unknown = position and position.map == Map.UNKNOWN
         return Position(Map.DOWNSTAIRS, *position.tile) if position and unknown else position
     assert frame.picture is not None
-    shades = brightness(frame.picture)
+    seen = seen_patterns(frame.picture)
+    return None if seen is None else _best_match(cartridge, seen.tobytes())
+
+
+def seen_patterns(picture: np.ndarray) -> np.ndarray | None:
+    """The pattern of each of a picture's 18x20 tiles, or None if it is blank."""
+    shades = brightness(picture)
     contrast = np.ptp(shades)
     if contrast < LEAST_CONTRAST:
         return None
-    cells = shades.reshape(ROWS, 8, COLUMNS, 8).transpose(0, 2, 1, 3)
-    return _best_match(cartridge, _patterns(cells, contrast / 12).tobytes())
+    return _patterns(shades.reshape(ROWS, 8, COLUMNS, 8).transpose(0, 2, 1, 3), contrast / 12)
+
+
+@functools.cache
+def tile_patterns(cartridge: Cartridge, tileset: int) -> np.ndarray:
+    """The pattern of each of a tileset's 256 tiles, from the user's own game file."""
+    if cartridge.real:
+        entry = TILESETS + tileset * TILESET_BYTES
+        start = _pointer(cartridge, entry + 3, cartridge.data[entry])
+    else:
+        start = cartridge.data.index(BLACK_CELL, START_UP_CODE.stop)
+    pixels = np.frombuffer(cartridge.data, np.uint8, 256 * 16, start).reshape(-1, 8, 2)
+    planes = np.unpackbits(pixels[..., None], axis=-1).astype(int)
+    return _patterns(planes[:, :, 0] + 2 * planes[:, :, 1], 0)
+
+
+def ripples(cartridge: Cartridge, tileset: int) -> bool:
+    """Whether a tileset's ``WATER`` moves. Its entry's last byte says so."""
+    return cartridge.real and bool(cartridge.data[TILESETS + (tileset + 1) * TILESET_BYTES - 1])
+
+
+def _pointer(cartridge: Cartridge, at: int, bank: int) -> int:
+    return (bank - 1) * BANK_BYTES + int.from_bytes(cartridge.data[at : at + 2], "little")
 
 
 def _patterns(cells: np.ndarray, least_step: float) -> np.ndarray:
@@ -115,21 +145,15 @@ def _best_match(cartridge: Cartridge, patterns: bytes) -> Position | None:
 @functools.cache
 def _views(cartridge: Cartridge, number: Map) -> tuple[np.ndarray, np.ndarray]:
     """The screen for every half step on a map, and how many of its tiles have a pattern."""
-    rom = np.frombuffer(cartridge.data, np.uint8)
-
-    def pointer(at: int, bank: int) -> int:
-        return (bank - 1) * BANK_BYTES + int.from_bytes(cartridge.data[at : at + 2], "little")
-
+    rom, pointer = np.frombuffer(cartridge.data, np.uint8), functools.partial(_pointer, cartridge)
     bank = cartridge.data[MAP_BANKS + number]
     header = pointer(MAP_HEADERS + 2 * number, bank)
     tileset, height, width = cartridge.data[header : header + 3]
     blocks = rom[pointer(header + 3, bank) :][: height * width].reshape(height, width)
     entry = TILESETS + tileset * TILESET_BYTES
     block_tiles = rom[pointer(entry + 1, cartridge.data[entry]) :][: 256 * 16].reshape(-1, 4, 4)
-    pixels = rom[pointer(entry + 3, cartridge.data[entry]) :][: 256 * 16].reshape(-1, 8, 2)
     tiles = block_tiles[blocks].transpose(0, 2, 1, 3).reshape(4 * height, 4 * width)
-    planes = np.unpackbits(pixels[..., None], axis=-1).astype(int)
-    patterns = _patterns(planes[:, :, 0] + 2 * planes[:, :, 1], 0)[tiles]
+    patterns = tile_patterns(cartridge, tileset)[tiles]
 
     margins = ((PLAYER, ROWS - PLAYER - 2), (PLAYER, COLUMNS - PLAYER - 2))
     views = sliding_window_view(np.pad(patterns, margins), (ROWS, COLUMNS))

@@ -100,17 +100,20 @@ def begin_from_cache(
     console.restore(snapshot)  # So that the first run is timed exactly as later ones are.
 
 
-def continue_saved_game(console: Console) -> None:
-    """Choose CONTINUE, and stop once the map is shown."""
-    deadline, chosen = console.frames + LIMIT_SECONDS * FRAME_RATE, False
+def continue_saved_game(console: Console) -> int:
+    """Choose CONTINUE, stop once the menu has gone, and give the badges that it showed."""
+    deadline, badges = console.frames + LIMIT_SECONDS * FRAME_RATE, None
     while console.frames < deadline:
         frame = console.look()
-        if chosen and standing_position(frame):
-            return
-        offered = frame.text.line(2, 2, 10) == "CONTINUE"
-        if frame.text.line(2, 2, 10) == "NEW GAME":
+        text = frame.text
+        offered = text.line(2, 2, 10) == "CONTINUE"
+        if badges is not None and not offered and (console.reader or standing_position(frame)):
+            return badges
+        if text.line(2, 2, 10) == "NEW GAME":
             raise UserError("the game does not offer to continue this save; give another --save")
-        chosen |= offered
-        console.press(Button.A if offered else Button.B if chosen else Button.START)
+        if text.line(11, 5, 11) == "BADGES":
+            badges = text.number(11, 17, 19)
+        if badges is None or offered:
+            console.press(Button.A if offered else Button.START)
         console.wait(4)
     raise console.stuck("the saved game")

@@ -125,7 +125,7 @@ def test_a_damaged_model_is_refused(trained, tmp_path):
     ("keywords", "message"),
     [
         ({"save": "mine.sav"}, "keeps no saves"),
-        ({"read": "screen"}, "reads its place from memory"),
+        ({"read": "screen", "policy": "untrained"}, "finds its place on a learned map"),
         ({"model": "room"}, "a model for --task room"),
         ({"model": "adventure"}, "has learned Red or Blue, not the practice cartridge"),
     ],
