@@ -5,7 +5,7 @@ come from the user's own game file, and the game's own maps are never read.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,32 +59,43 @@ class _Map:
         patterns[(tiles == WATER) & ripples(cartridge, tileset)] = NO_MATCH
         grid[rows + VIEW_CENTRE, columns + VIEW_CENTRE] = patterns
         self.views = sliding_window_view(grid, (VIEW_HEIGHT, VIEW_WIDTH))
-        self.patterns = np.unique(patterns)
-
-    def scores(self, seen: np.ndarray, at: tuple[slice, slice]) -> np.ndarray:
-        """How well the picture fits at some cells, by row and column. 0 where it does not."""
-        views = self.views[at]
-        known, same = views != NO_MATCH, views == seen
-        rival = known & ~same & np.isin(seen, self.patterns)
-        matches, drawn, conflicts, total = (
-            each.sum(axis=(2, 3)) for each in (same, same & (seen != 0), rival, known)
+        self.patterns = set(patterns.tolist())
+        known = self.views != NO_MATCH
+        self._least_matches = np.where(
+            known[:, :, VIEW_CENTRE, VIEW_CENTRE], LEAST_SHARE * known.sum(axis=(2, 3)), np.inf
         )
-        fits = (matches >= LEAST_SHARE * total) & (drawn >= LEAST_DRAWN)
-        fits &= (conflicts <= MOST_CONFLICTS) & known[:, :, VIEW_CENTRE, VIEW_CENTRE]
-        return np.where(fits, np.maximum(matches - CONFLICT_COST * conflicts, 1), 0)
+        self._fewest_matches = self._least_matches.min()
 
-    def may_show(self, seen: np.ndarray) -> bool:
-        """Whether enough of the picture is made of this map's tiles for a search to be worth it."""
-        return bool(np.isin(seen[seen != 0], self.patterns).sum() >= LEAST_DRAWN)
+    def fits(self, seen: np.ndarray) -> Iterator[tuple[int, int, int]]:
+        """The score, x and y of each cell from which the screen could look like this."""
+        familiar = self._familiar(seen)
+        if familiar.sum() < self._fewest_matches or (familiar & (seen != 0)).sum() < LEAST_DRAWN:
+            return
+        matches = np.count_nonzero(self.views == seen, axis=(2, 3))
+        rows, columns = np.nonzero(matches >= self._least_matches)
+        views = self.views[rows, columns]
+        same = views == seen
+        drawn = (same & (seen != 0)).sum(axis=(1, 2))
+        conflicts = ((views != NO_MATCH) & ~same & familiar).sum(axis=(1, 2))
+        scores = np.maximum(matches[rows, columns] - CONFLICT_COST * conflicts, 1)
+        fitting = (drawn >= LEAST_DRAWN) & (conflicts <= MOST_CONFLICTS)
+        yield from zip(*(each[fitting].tolist() for each in (scores, columns, rows)), strict=True)
 
     def hidden_share(self, seen: np.ndarray, x: int, y: int) -> float:
         """How much of the view from a cell would have to be hidden. 1 if any of it conflicts."""
-        if not self.scores(seen, (slice(y, y + 1), slice(x, x + 1))).any():
+        if not (0 <= y < self.views.shape[0] and 0 <= x < self.views.shape[1]):
             return 1
         view = self.views[y, x]
-        known = view != NO_MATCH
-        differing = seen[known & (view != seen)]
-        return 1 if np.isin(differing, self.patterns).any() else len(differing) / known.sum()
+        known, same = view != NO_MATCH, view == seen
+        if same.sum() < self._least_matches[y, x] or (same & (seen != 0)).sum() < LEAST_DRAWN:
+            return 1
+        differing = seen[known & ~same]
+        return 1 if self._familiar(differing).any() else len(differing) / known.sum()
+
+    def _familiar(self, seen: np.ndarray) -> np.ndarray:
+        """Which patterns this map has anywhere. A set is many times quicker than ``np.isin``."""
+        found = [each in self.patterns for each in seen.ravel().tolist()]
+        return np.array(found, bool).reshape(seen.shape)
 
 
 class MapMatcher:
@@ -124,17 +135,13 @@ class MapMatcher:
     def _search(self, seen: np.ndarray) -> list[Cell]:
         """The cells of all maps at which the picture fits best."""
         if seen.tobytes() != self._searched[0]:
-            scores = {
-                number: each.scores(seen, (slice(None), slice(None)))
+            found = [
+                (score, (number, x, y))
                 for number, each in self._maps.items()
-                if each.may_show(seen)
-            }
-            best = max([1, *(each.max() for each in scores.values())])
-            cells = [
-                (number, x, y)
-                for number, each in scores.items()
-                for y, x in np.argwhere(each == best).tolist()
+                for score, x, y in each.fits(seen)
             ]
+            best = max((score for score, _ in found), default=0)
+            cells = [cell for score, cell in found if score == best]
             self._searched = seen.tobytes(), cells
         return self._searched[1]
 
