@@ -141,6 +141,28 @@ assert not desktop("--emulator {emulator} --read screen --json screen.json")
     assert not list(scratch.glob("pokemon-*"))
 
 
+LATE_ANSWER = """
+tap, held_up = window.EmulatorWindow.tap, []
+def busy_tap(self, chord, seconds=0.0):
+    if not held_up:
+        return held_up.append(chord)
+    if chord == "f1":
+        tap(self, held_up[0])
+    tap(self, chord, seconds)
+window.EmulatorWindow.tap = busy_tap
+with open_console(ConsoleSettings(backend="desktop", emulator="mgba", headless=True)) as console:
+    power_on.play_opening(console)
+    console.restart()
+    assert power_on.standing_position(console.look()) is None
+"""
+
+
+@needs("mgba")
+def test_a_late_answer_to_the_first_save_key_replaces_no_state_that_we_load(display, python):
+    done = python("-c", IMPORTS + LATE_ANSWER)
+    assert done.returncode == 0, done.stderr
+
+
 @needs("mgba")
 def test_attaching_leaves_the_user_s_files_and_emulator_alone(display, python, tmp_path):
     folder, result = tmp_path / "mes jeux é", tmp_path / "result.json"
