@@ -211,10 +211,12 @@ LEAGUE: dict[str, Any] = {
     "network": "roster",
     "team_size": 6,
     "opponent": "self",
-    "full_strength": 0.55,
+    "full_strength": 0.4,
+    "uneven": 0.15,
+    "greedy_share": 0.33,
     "batch_size": 512,
     "learning_rate": 0.0015,
-    "learning_rate_half_life": 14_000_000,
+    "learning_rate_half_life": 16_000_000,
     "gamma": 0.995,
     "pool": 16,
     "pool_every": 2_000_000,
@@ -223,7 +225,7 @@ LEAGUE: dict[str, Any] = {
 """The roster network's recipe."""
 LEAGUE_PPO: dict[str, Any] = {
     "rollout_steps": 24,
-    "sample_share": 0.4,
+    "sample_share": 0.6,
     "gae_lambda": 0.75,
     "ent_coef": 0.04,
     "vf_coef": 2.0,
