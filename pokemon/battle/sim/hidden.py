@@ -15,6 +15,7 @@ from pokemon.battle.sim.generator import (
     LEARNABLE,
     LEARNABLE_COUNT,
     LEVEL_FACTOR,
+    LEVEL_MOVES,
     WILD_SHARE,
     draw_full_strength,
     draw_member,
@@ -49,17 +50,17 @@ TURNS_LEFT = 50
 def determinise(battle: Battle) -> None:
     """Fill in a battle from ``observations.recall``, with its own generator."""
     other, level, met = battle.sides[1], 0.0, 0
+    wild = _has_wild_moves(battle)
     for member in range(other.size):
         mon = other.team[member]
         if mon.seen:
             level, met = level + mon.level / _usual_level(battle, mon.own_species), met + 1
-            _complete(battle, mon)
+            _complete(battle, mon, wild)
     for member in range(other.size):
         if not other.team[member].seen:
             if battle.full_strength:
                 draw_full_strength(battle, other, member, level / met)
             else:
-                wild = _has_wild_moves(battle)
                 while not draw_member(battle, other, member, level / met, wild):
                     pass
             make_ready(other.team[member], 1, battle.full_strength)
@@ -79,13 +80,24 @@ def _usual_level(battle: Battle, species: int) -> float:
 
 @rule
 def _has_wild_moves(battle: Battle) -> bool:
-    return roll(battle, WILD_SHARE) < (WILD_SHARE - 1 if battle.in_game else 1)
+    """Most of the game's own teams have. Two generated ones both have or neither, so ours tells."""
+    if battle.in_game:
+        return roll(battle, WILD_SHARE) > 0
+    own = battle.sides[0]
+    for member in range(own.size):
+        for move in own.team[member].own_moves:
+            by_level = not move
+            for learned in LEVEL_MOVES[own.team[member].own_species, :, 1]:
+                by_level |= learned == move
+            if not by_level:
+                return False
+    return True
 
 
 @rule
-def _complete(battle: Battle, mon: Mon) -> None:
+def _complete(battle: Battle, mon: Mon, wild: bool) -> None:
     """Give a foe that has been met its moves, its stats and an HP that looks the same."""
-    _draw_moves(battle, mon)
+    _draw_moves(battle, mon, wild)
     shown, own = mon.hp, battle.sides[0]
     varies = own.assumed_dv == AVERAGE_DV and not battle.in_game
     dvs = roll(battle, 1 << 16) if varies else own.assumed_dv * EVERY_STAT
@@ -106,7 +118,7 @@ def _complete(battle: Battle, mon: Mon) -> None:
 
 
 @rule
-def _draw_moves(battle: Battle, mon: Mon) -> None:
+def _draw_moves(battle: Battle, mon: Mon, wild: bool) -> None:
     """The moves that it has shown keep their slots."""
     species = mon.own_species
     first, end = sets.FIRST_SET[species], sets.FIRST_SET[species + 1]
@@ -121,7 +133,6 @@ def _draw_moves(battle: Battle, mon: Mon) -> None:
         _keep_revealed(mon)
         return
     latest_moves(mon)
-    wild = _has_wild_moves(battle)
     for move in mon.revealed:
         wild &= not move or knows(mon, move)
     if wild:

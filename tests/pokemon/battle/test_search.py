@@ -22,6 +22,7 @@ from pokemon.battle.knowledge import (
 from pokemon.battle.policies import decide
 from pokemon.battle.sim import roster, sets
 from pokemon.battle.sim.engine import legal_mask, step
+from pokemon.battle.sim.generator import LEVEL_MOVES
 from pokemon.battle.sim.observations import features_of, observe, recall
 from pokemon.battle.sim.state import SWITCH, Outcome, check_battles
 
@@ -146,6 +147,20 @@ def test_the_moves_that_a_foe_has_shown_narrow_down_its_set(searcher):
     assert {find_move("Slash"), find_move("Hyper Beam")} < likely_moves()
     assert find_move("Slash") not in likely_moves("Swords Dance")
     assert find_move("Splash") in likely_moves("Splash")
+
+
+def test_our_own_team_tells_whether_a_generated_foe_has_only_level_up_moves(searcher):
+    battles, rows = Format().deal(2 * np.arange(60)), np.arange(60)
+    mons, network = battles["sides"]["team"], searcher.strategy.network
+    by_level = (mons["moves"][..., None] == LEVEL_MOVES[mons["species"], None, :, 1]).any(axis=4)
+    wild = (by_level | (mons["moves"] == 0))[:, 1].all(axis=(1, 2))
+    assert 5 < wild.sum() < 25
+    right = np.zeros(len(rows))
+    for row, observation in enumerate(observe(battles, rows, 0, "roster")):
+        leads = search.search(network, observation, 0, 1.0, 1).worlds["sides"]["team"][:, 1, 0]
+        right[row] = (leads["moves"] == mons["moves"][row, 1, 0]).all(axis=1).mean()
+    assert right[wild].min() == 1
+    assert right[~wild].mean() < 0.1
 
 
 def test_knowledge_gives_the_features_that_the_simulator_does():
