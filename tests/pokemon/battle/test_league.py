@@ -53,7 +53,7 @@ def test_the_compiled_network_computes_what_the_keras_one_does(shipped):
 
 
 def test_each_row_of_the_league_has_its_own_kind_of_opponent(shipped):
-    settings, rows = replace(RECIPE, num_envs=400), np.arange(400)
+    settings, rows = replace(RECIPE, num_envs=400, greedy_share=0.25), np.arange(400)
     opponents = league.League(settings, shipped.strategy.network, network.Network(settings))
     assert np.bincount(opponents.usual_roles).tolist() == [210, 90, 100]
     battles = Format(uneven=0.25).deal(rows)
@@ -71,7 +71,8 @@ def test_each_row_of_the_league_has_its_own_kind_of_opponent(shipped):
 
 
 def test_it_learns_from_both_sides():
-    agent = TwoSidedPPO(replace(RECIPE, num_envs=128, batch_size=128, team_size=2))
+    small = replace(RECIPE, num_envs=128, batch_size=128, team_size=2, greedy_share=0.25)
+    agent = TwoSidedPPO(small)
     agent.league.past.load(agent.model())
     assert agent.observations.shape[:2] == (24, 128 + 67)
     _, _, _, _, returns, priorities = (
