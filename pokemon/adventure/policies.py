@@ -10,7 +10,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from pokemon import battle
 from pokemon.adventure.agents.explorer import Explorer
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.model import unpack
@@ -21,6 +20,7 @@ from pokemon.adventure.screen.follower import Follower
 from pokemon.adventure.screen.player import ScreenPlayer
 from pokemon.adventure.settings import MILESTONES, PATIENCE, AdventureSettings
 from pokemon.adventure.skills.beginning import begin
+from pokemon.adventure.skills.fighting import load_fighter
 from pokemon.adventure.skills.player import Player
 from pokemon.backends.gameboy import power_on
 from pokemon.backends.gameboy.cartridge import Cartridge
@@ -74,7 +74,7 @@ class ExplorerPolicy(Policy):
     @cached_property
     def fighter(self) -> Policy:
         """The battle agent."""
-        return battle.load(self._fighter)
+        return load_fighter(self._fighter)
 
     @property
     def knows_practice(self) -> bool:

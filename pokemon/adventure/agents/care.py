@@ -32,19 +32,23 @@ class Care:
 
     def do_chores(self) -> None:
         """Teach what is worth teaching, and keep room in the bag."""
-        walker, player, fumbled = self._walker, self._player, self._memory.fumbled
+        walker, player, memory = self._walker, self._player, self._memory
         lesson = party.next_lesson(self._console, walker.party)
-        if lesson and lesson[0] not in fumbled:
-            fumbled.add(lesson[0])
+        if lesson and lesson[0] not in memory.fumbled:
+            memory.fumbled.add(item := lesson[0])
             start_menu.use_item(player, *lesson)
             walker.refresh()
-            if lesson[0] < items.FIRST_TM:
-                self._memory.next_epoch()
-        item = start_menu.spare_item(player, walker.story.precious_items())
-        if item and item not in fumbled:
-            fumbled.add(item)
-            start_menu.toss(player, item)
+            if item < items.FIRST_TM:
+                memory.next_epoch()
+                memory.fumbled.add(item)
+            elif item in memory.sources:
+                walker.story.events[memory.sources[item]].useful = True
+        kept = walker.story.precious_items()
+        while (spare := start_menu.spare_item(player, kept)) and spare not in memory.fumbled:
+            start_menu.toss(player, spare)
             walker.refresh()
+            if spare in overworld.bag(self._console.memory()):
+                memory.fumbled.add(spare)
 
     def heal(self, navigator: Navigator, reach: int = 0) -> Route | None:
         """To a healer near enough for the wear, or within ``reach``. Or take medicine."""
@@ -70,7 +74,9 @@ class Care:
 
     def _take_medicine(self) -> bool:
         lead, bag = self._walker.party[0], overworld.bag(self._console.memory())
-        cures = items.POISON_CURES if lead.status == Status.POISON else ()
+        cures = {Status.NONE: (), Status.POISON: items.POISON_CURES}.get(
+            lead.status, items.CURE_ALLS
+        )
         potions = items.POTIONS if party.health(lead) < POTION_HEALTH else ()
         held = [item for item in (*cures, *potions) if item in bag.keys() - self._memory.fumbled]
         if not held or not lead.hp:
@@ -81,12 +87,28 @@ class Care:
             self._memory.fumbled.add(held[0])
         return True
 
+    def stock_up(self, navigator: Navigator) -> Route | None:
+        """To a shop on the way, if it sells potions that are worth a turn and few are left."""
+        lead, memory = self._walker.party[:1], self._memory
+        strong = party.battle_potions(lead[0]) if lead else []
+        bag = overworld.bag(self._console.memory())
+        if not strong or 2 * sum(bag.get(item, 0) for item in strong) >= shopping.POTIONS_WANTED:
+            return None
+        shops = [
+            shop
+            for shop, sold in self._world.shops.items()
+            if memory.asked.get(shop) != memory.epoch
+            if any(shopping.shopping_list(self._console, sold, False).get(p, 0) > 2 for p in strong)
+        ]
+        return navigator.route("Buy potions", navigator.talking_to(shops), NEAR) if shops else None
+
     def catch(self, navigator: Navigator, moves: set[party.FieldMove]) -> Route | None:
         """To buy balls, and then to where a species that can learn one of the moves was met."""
+        cartridge = self._console.cartridge
         homes = {
             habitat: 0.0
             for habitat, levels in self._world.habitats.items()
-            if any(party.can_learn(species, move) for move in moves for species in levels)
+            if any(items.can_learn(cartridge, species, move) for move in moves for species in levels)
         }
         if not homes:
             return None

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from pokemon.adventure.agents import boulders
 from pokemon.adventure.agents.care import FIT, MOST_FAILURES, Care
 from pokemon.adventure.agents.frontier import BORDER, DOOR, Frontier
+from pokemon.adventure.agents.gates import Opener
 from pokemon.adventure.agents.memory import Memory
-from pokemon.adventure.agents.search import Goal, Move, Navigator, Route, Verb
+from pokemon.adventure.agents.search import Move, Navigator, Route, Verb
 from pokemon.adventure.agents.story import Story
 from pokemon.adventure.agents.walker import MOST_MISSES, Outcome, Walker
 from pokemon.adventure.agents.world import MODE, World
@@ -17,7 +18,7 @@ from pokemon.adventure.skills import party
 from pokemon.adventure.skills.fighting import Stance
 from pokemon.adventure.skills.player import Player
 from pokemon.backends.gameboy import items, overworld
-from pokemon.backends.gameboy.overworld import OFFSETS, Cell, beside
+from pokemon.backends.gameboy.overworld import Cell, distance
 
 NEAR_A_BATTLE, NEAR_A_TRAINER, BEFORE_A_BATTLE = 110, 30, 90
 """In steps: from a planned battle, to begin preparing; and to a trainer or a healer, for that."""
@@ -53,6 +54,10 @@ class Explorer:
         self.on_move: Callable[[], None] = lambda: None
         """Called as each move is about to be made."""
         self._unsolved: object = None
+        self._visits = 0
+        self._opener = Opener(self.walker, lambda gates: self._navigator(False, True, gates))
+        self._calm = False
+        """Whether the last move was a plain step, which changes nothing but what is known."""
         self._care, self._clock = Care(self.walker), player.console.frames
 
     @property
@@ -73,14 +78,18 @@ class Explorer:
     def step(self) -> None:
         """Make one move toward the milestone."""
         if not self._route_holds():
-            self._care.do_chores()
-            self.route = self._choose()
+            if not self._calm:
+                self._care.do_chores()
+            while not (route := self._opener.clear(self._choose())):
+                self._calm = False
+            self.route = route
         self._move()
 
     def look_round(self) -> bool:
         """Make one move toward something untried in this town, if there is any."""
         if not self._route_holds():
-            self.route = self._explore(BORDER) or Route("Done", deque())
+            route = self._explore(BORDER)
+            self.route = (route and self._opener.clear(route)) or Route("Done", deque())
         if going := bool(self.route.moves):
             self._move()
         return going
@@ -108,22 +117,31 @@ class Explorer:
         steps = itertools.takewhile(lambda move: move.verb == Verb.STEP, moves)
         cells = [move.target for move in itertools.islice(steps, LOOK_AHEAD)]
         crowded = cells and any(each.cell == cells[0] for each in scene.people)
+        if moves[-1].verb == Verb.PUSH:  # The boulder will have left some of those cells.
+            cells = cells[:1]
         return not crowded and all(self.memory.toll(cell) < math.inf for cell in cells)
 
     def _review(self, move: Move, outcome: Outcome, fit: bool) -> None:
         route, memory, events = self.route, self.memory, self.story.events
         happening, moved = outcome.happening, self.walker.scene.place[0] != move.cell[0]
-        if happening.lost and moved:
+        if happening.lost and distance(self.walker.scene.place, move.cell) > 1:
             self._recover(move, fit)
         elif route.event is not None and not route.moves:
             missed = move.thing and 0 < memory.misses.get(move.thing, 0) < MOST_MISSES
-            if not (events[route.event].done(memory.facts) or missed):
+            interrupted = missed or happening.fights or happening.timed_out or outcome.event
+            if not (interrupted or events[route.event].holds(self.walker.facts)):
                 self._give_up(route.event)
+        if route.explores and not route.moves and not happening.fights:
+            spot = move.cell, move.direction
+            memory.attempts[spot] = memory.attempts.get(spot, 0) + (1 if happening.words else 5)
         if memory.stuck_on is not None:
+            if outcome.event is not None and route.explores:
+                events[outcome.event].suspect = not events[outcome.event].routine
             self._assign_credit(memory.stuck_on, outcome.event)
-        if outcome.event is not None and route.explores:
-            events[outcome.event].suspect = not events[outcome.event].routine
-        if happening.words or happening.fights or moved:
+        self._visits += moved
+        self._calm = not (happening.words or happening.fights or moved)
+        ran = all(fight.fled for fight in happening.fights)
+        if happening.words or moved or not ran:
             route.moves.clear()
 
     def _assign_credit(self, target: int, event: int | None) -> None:
@@ -152,26 +170,32 @@ class Explorer:
         self.memory.failures[number] = self.memory.failures.get(number, 0) + 1
 
     def _choose(self) -> Route:
-        memory, navigator = self.memory, self._navigator()
+        memory = self.memory
+        looking = self._calm and self.route.aim in EXPLORING.values() and memory.stuck_on is None
+        if looking and (route := self._explore(DOOR)):
+            return route
+        navigator, care = self._navigator(), self._care
         if self.walker.level >= memory.wanted_level:
             memory.habitat = None
         learners = party.missing_learners(self.player.console, self.walker.party)
         self.player.stance = Stance(NO_FOE, learners)
-        care = self._care.heal(navigator) or self._care.catch(navigator, learners)
-        if route := care or self._push(navigator) or self._follow() or self._explore():
+        route = care.heal(navigator) or care.stock_up(navigator) or care.catch(navigator, learners)
+        if route := route or self._push(navigator) or self._follow() or self._explore():
             return route
         memory.next_epoch()
         memory.daunting.clear()
         self.player.console.wait(60)
         return Route("Nothing is left: try it all again", deque())
 
-    def _navigator(self, wary: bool = True) -> Navigator:
+    def _navigator(
+        self, wary: bool = True, opening_gates: bool = False, shut: Collection[Cell] = (), bound_for: int = 0
+    ) -> Navigator:
         """A wary one keeps away from where a battle was lost at this level."""
         walker = self.walker
         walker.graph.update(sorted(party.usable_moves(self.player.console, walker.party)))
         daunting = self.memory.daunting.items() if wary else ()
         avoided = {cell for cell, wanted in daunting if walker.level < wanted}
-        return Navigator(walker.graph, self.memory, walker.scene, avoided)
+        return Navigator(walker.graph, self.memory, walker.scene, {*avoided, *shut}, opening_gates, bound_for)
 
     def _push(self, navigator: Navigator) -> Route | None:
         """Put a boulder on a known plate or, once all near is explored, on what may be one."""
@@ -183,7 +207,7 @@ class Explorer:
         plates = boulders.unpressed_plates(world, number, self.walker.facts)
         if not plates and not self._explore(DOOR):
             plates = boulders.possible_plates(world, number)
-        puzzle = stones, plates, len(world.terrain), self.memory.epoch
+        puzzle = stones, plates, len(world.terrain), self.memory.epoch, self._visits
         if not plates or puzzle == self._unsolved:
             return None
         boulders.assume_mats(navigator.graph, number)
@@ -227,45 +251,28 @@ class Explorer:
             return None
         if level < memory.wanted_level and (route := self._train(number)):
             return route
-        navigator = self._navigator(wary=False)
-        if not (route := navigator.route(f"Go to {event}", self._goal(navigator, [number]))):
-            self._give_up(number)
+        navigator = self._navigator(wary=False, opening_gates=True, bound_for=number)
+        if not (route := navigator.route_to_event(f"Go to {event}", self.story, {number: 0})):
+            memory.tried[number] = memory.epoch
             return None
-        route.event, route.moves[-1] = number, route.moves[-1]._replace(choice=event.choice)
         if event.level and len(route.moves) < NEAR_A_BATTLE:
             memory.wanted_level = max(memory.wanted_level, event.level)
             training = self._train(number) if level < event.level else None
-            return training or self._care.heal(navigator, BEFORE_A_BATTLE) or route
+            return training or self._care.heal(self._navigator(False), BEFORE_A_BATTLE) or route
         return (self._challenge(number, NEAR_A_TRAINER) if weak else None) or route
-
-    def _goal(self, navigator: Navigator, numbers: list[int]) -> Goal:
-        """To bring about any of some events."""
-        memory, events = self.memory, [self.story.events[number] for number in numbers]
-        absent = {each for each in memory.missing if memory.asked[each] == memory.epoch}
-        things = {event.thing for event in events if event.thing} & self.world.things.keys()
-        talking = navigator.talking_to(sorted(things - absent))
-        cells = {event.cell for event in events if not event.thing}
-        stepping = navigator.stepping_on(lambda cell: 0 if cell in cells else None)
-        near = {beside(cell, side) for cell in cells for side in range(len(OFFSETS))}
-        return lambda cell, budget: (stepping if cell in near else talking)(cell, budget)
 
     def _challenge(self, before: int, limit: float) -> Route | None:
         """To a trainer who was first beaten before an event, and suits the present level."""
-        memory, events = self.memory, self.story.events
-        trainers = [
-            number
-            for number, event in enumerate(events[:before])
-            if event.routine and 0 < event.level <= self.walker.level
-            if not event.done(memory.facts) and number not in memory.failures
-        ]
-        if not trainers or self._care.wear > FIT:
+        memory, walker = self.memory, self.walker
+        trainers: dict[int, float] = {
+            number: 0
+            for number, event in enumerate(self.story.events[:before])
+            if event.routine and 0 < event.level <= walker.level
+            if not event.holds(walker.facts) and number not in memory.failures
+        }
+        if self._care.wear > FIT:
             return None
-        navigator = self._navigator()
-        if route := navigator.route("Beat a trainer", self._goal(navigator, trainers), limit):
-            last = route.moves[-1]
-            places = {events[each].thing or events[each].cell: each for each in trainers}
-            route.event = places[last.thing or last.target]
-        return route
+        return self._navigator().route_to_event("Beat a trainer", self.story, trainers, limit)
 
     def _train(self, before: int) -> Route | None:
         self.player.stance.fight_from_level = 0
@@ -277,12 +284,14 @@ class Explorer:
 
     def _explore(self, limit: float = math.inf) -> Route | None:
         """To the nearest thing untried. After a loss, training comes first unless that is near."""
-        level, navigator = self.walker.level, self._navigator()
+        level, navigator = self.walker.level, self._navigator(opening_gates=True)
         flute = items.FLUTE in overworld.bag(self.player.console.memory())
         frontier = Frontier(navigator, self.story, flute)
         training = level < self.memory.wanted_level
         self.player.stance.fight_from_level = 0 if training else round(WORTHY_FOE * level)
-        hunting = self._care.hunting(navigator, TRAINING_PENALTY)
+        if training and (route := self._challenge(len(self.story.events), NEAR_A_BATTLE)):
+            return route
+        hunting = self._care.hunting(navigator, TRAINING_PENALTY) if training else frontier
 
         def either(cell: Cell, budget: float) -> Iterator[tuple[float, Move]]:
             yield from frontier(cell, budget)

@@ -5,9 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from pokemon.adventure.agents.search import Move, Navigator, Verb
 from pokemon.adventure.agents.story import Story
-from pokemon.adventure.agents.world import Kind, Thing, fixture, in_any_mode, person
+from pokemon.adventure.agents.world import MODE, Kind, Thing, fixture, in_any_mode, person
 from pokemon.adventure.skills.party import FieldMove
-from pokemon.backends.gameboy.overworld import MOST_PEOPLE, OFFSETS, UP, Cell, beside, distance
+from pokemon.backends.gameboy.overworld import (
+    DOWN,
+    LEFT,
+    MOST_PEOPLE,
+    OFFSETS,
+    RIGHT,
+    UP,
+    Cell,
+    beside,
+    distance,
+)
 
 NEW_SIDE_OF_WALL = 8
 DOOR = 14
@@ -20,9 +30,15 @@ NEARBY, NEARBY_CELLS = 6, 8
 SCENERY_NEARBY = 30
 INDOOR_SIGN = 10
 SAME_MAP_AS_AN_EVENT, ELSEWHERE, EACH_IDLE_TALK = 1000, 1400, 150
+PUZZLE, PUZZLE_PROBE = 300, 700
+"""In a room with somebody out of reach: scenery of a kind that has spoken, and any lone piece."""
 SCENERY = 1800
+WELL_KNOWN = 2200
+"""A beaten trainer, a shop or a healer."""
 LAST_RESORT = 2600
 """The other half of a double door, or a known wall from another kind of ground."""
+MOST_ATTEMPTS = 20
+"""What has taught nothing by now is left for another epoch. A lift has a dozen floors to try."""
 SMALL_ROOM, TINY_ROOM = 100, 16
 """In cells."""
 OUTDOORS = range(256)
@@ -36,20 +52,41 @@ class Frontier:
         self._navigator, self._has_flute, here = navigator, has_flute, navigator.start
         self._world, self._memory = world, memory = navigator.world, navigator.memory
         self._least = navigator.graph.least_penalties
-        self._eventful_maps = {event.cell[0] for event in story.events if not event.routine}
-        self._rewarding = {event.thing: event.done(memory.facts) for event in story.events}
+        self._story = story
+        self._talks: dict[int, dict[Cell, list[tuple[float, Move]]]] = {}
+        """By map, as the search reaches each."""
+        self._puzzles: set[int] = set()
+        """Rooms in which somebody has never been reached."""
         people = (person(here[0], number) for number in range(1, MOST_PEOPLE + 1))
         unmet = any(each in world.things and each not in memory.asked for each in people)
         self._puzzle = here[0] if unmet and world.terrain[here] not in OUTDOORS else None
         """This room, if somebody in it has not been reached. Its scenery may hide the way."""
         self._close = {self._puzzle, memory.focus and memory.focus[0]}
-        penalties = {thing: self._penalty(thing) for thing in world.things}
+
+    def _survey(self, cell: Cell) -> None:
+        world, memory, number = self._world, self._memory, cell[0]
+        events = [event for event in self._story.events if event.cell[0] == number]
+        self._eventful = any(not event.routine for event in events)
+        self._rewarding = {event.thing: event.done(memory.facts) for event in events}
+        things = self._navigator.graph.things_on(number)
+        penalties = {thing: self._penalty(thing) for thing in things}
         wanted = {thing: penalty for thing, penalty in penalties.items() if penalty is not None}
-        self._talks = navigator.approaches(wanted)
+        self._talks[number] = self._navigator.approaches(wanted)
+        unmet = (e for e in things if e[1] and e not in world.idle_talks and e not in memory.asked)
+        if any(unmet) and world.terrain.get(cell) not in OUTDOORS:
+            self._puzzles.add(number)
 
     def __call__(self, cell: Cell, budget: float) -> Sequence[tuple[float, Move]]:
-        talks = self._talks.get(cell, ())
-        close = cell[0] in self._close
+        if cell[0] not in self._talks:
+            self._survey(cell)
+        moves, attempts = self._moves(cell, budget), self._memory.attempts
+        return moves and [
+            each for each in moves if attempts.get((cell, each[1].direction), 0) < MOST_ATTEMPTS
+        ]
+
+    def _moves(self, cell: Cell, budget: float) -> Sequence[tuple[float, Move]]:
+        talks = self._talks[cell[0]].get(cell, ())
+        close = cell[0] in self._close or (budget > PUZZLE and cell[0] in self._puzzles)
         if self._least.get(cell, 0) >= budget and not (close and budget > SCENERY_NEARBY):
             return talks
         untried, moves = list(self._untried(cell)), list(talks)
@@ -63,6 +100,8 @@ class Frontier:
 
     def _untried(self, cell: Cell) -> Iterator[tuple[float, Move]]:
         world, (number, x, y) = self._world, cell
+        if number not in world.sizes:
+            return
         width, height = world.sizes[number]
         for direction, (across, down) in enumerate(OFFSETS):
             ahead = number, x + across, y + down
@@ -72,7 +111,7 @@ class Frontier:
                 continue
             inside = 0 <= ahead[1] < width and 0 <= ahead[2] < height
             plain = inside and kind in world.ground and ahead not in world.doors
-            if plain or world.exits.get((cell, direction)):
+            if plain or world.exits.get((cell, direction)) or (cell, direction) in world.rides:
                 continue
             if (penalty := self._untried_step(cell, direction, ahead, kind)) is not None:
                 yield penalty, Move(Verb.STEP, cell, direction)
@@ -119,16 +158,25 @@ class Frontier:
                 if behind in world.ground if move == FieldMove.CUT else behind == kind:
                     yield FIELD_MOVE, Move(Verb.USE, cell, direction, ahead, field_move=move)
         thing = fixture(ahead)
-        if thing in world.things:
+        if thing in world.things or (ahead, direction) in world.silent:
             return
         width, height = world.sizes[cell[0]]
         near = focus is not None and distance(focus, ahead) <= NEARBY_CELLS
         talk = Move(Verb.TALK, cell, direction, ahead, thing)
         if (kind, direction) in world.speaking:
             promising = near or cell[0] == self._puzzle or self._bars_way(ahead, direction)
-            yield (SCENERY_NEARBY if promising else SCENERY), talk
+            remote = PUZZLE if cell[0] in self._puzzles else SCENERY
+            yield (SCENERY_NEARBY if promising else remote), talk
         elif near and direction == UP and width * height <= SMALL_ROOM and world.inside(ahead):
             yield SCENERY_NEARBY, talk
+        elif cell[0] in self._puzzles and (
+            self._bars_way(ahead, direction) or (direction == UP and self._stands_alone(ahead))
+        ):
+            yield PUZZLE_PROBE, talk
+
+    def _stands_alone(self, cell: Cell) -> bool:
+        terrain = self._world.terrain
+        return all(terrain.get(beside(cell, side)) != terrain[cell] for side in (LEFT, RIGHT))
 
     def _bars_way(self, cell: Cell, direction: int) -> bool:
         """Whether a cell is like a locked gate: indoors, with ground behind it and not beside."""
@@ -158,9 +206,11 @@ class Frontier:
         if thing[1] and near:
             return NEARBY + NEARBY * idle
         if thing[1]:
-            return (
-                SAME_MAP_AS_AN_EVENT if thing[0] in self._eventful_maps else ELSEWHERE
-            ) + EACH_IDLE_TALK * idle
+            known = any(thing in each for each in (world.trainers, world.shops, world.healers))
+            usual = SAME_MAP_AS_AN_EVENT if self._eventful else ELSEWHERE
+            return (WELL_KNOWN if known else usual) + EACH_IDLE_TALK * idle
+        if thing[0] % MODE in world.switches and world.controls_at(beside(cell, DOWN)):
+            return None
         gate = thing in world.faces and self._bars_way(cell, world.faces[thing])
         tiny = math.prod(world.sizes[cell[0]]) <= TINY_ROOM and not options
         if near or thing[0] == self._puzzle:

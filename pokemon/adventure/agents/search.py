@@ -1,6 +1,7 @@
 """Dijkstra's algorithm over the learned map, to the cheapest of many possible last moves."""
 
 import heapq
+import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
@@ -9,6 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from pokemon.adventure.agents.memory import Memory
+from pokemon.adventure.agents.story import Story
 from pokemon.adventure.agents.world import Thing, World, fixture
 from pokemon.adventure.skills.party import FieldMove
 from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside
@@ -16,6 +18,8 @@ from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside
 DOOR_COST, MENU_COST, WANDERER_COST, HABITAT_COST = 4, 15, 6, 2
 """In steps: a fade, the menus, waiting for somebody, and the chance of a wild battle."""
 COUNTER_COST = 3
+TOO_EARLY_COST = 400
+"""For a way that was still shut at this point of the story when that was learned."""
 
 
 class Verb(Enum):
@@ -95,6 +99,15 @@ class Graph:
         """The frontier's, kept in the same way."""
         self._rules: object = None
         self._walls: object = None
+        self._things: dict[int, list[Thing]] = {}
+        self._things_listed = 0
+
+    def things_on(self, number: int) -> list[Thing]:
+        """Those of one map."""
+        for thing in itertools.islice(self.world.things, self._things_listed, None):
+            self._things.setdefault(thing[0], []).append(thing)
+        self._things_listed = len(self.world.things)
+        return self._things.get(number, [])
 
     def forget(self, cells: Iterable[Cell]) -> None:
         """Something may have been learned of these cells."""
@@ -161,13 +174,24 @@ class Navigator:
     """The graph as it can be travelled now, past the obstacles and the people."""
 
     def __init__(
-        self, graph: Graph, memory: Memory, scene: Scene, avoided: Collection[Cell]
+        self,
+        graph: Graph,
+        memory: Memory,
+        scene: Scene,
+        avoided: Collection[Cell],
+        opening_gates: bool = False,
+        bound_for: int = 0,
     ) -> None:
+        """``bound_for`` is the number of the event that is the aim, if there is one."""
         self.graph, self.world, self.memory, self.avoided = graph, graph.world, memory, avoided
         self.start, crowded = scene.place, (each.cell for each in scene.people)
         self.tolls: dict[Cell, float] = dict.fromkeys(crowded, WANDERER_COST)
         """What it costs to count on a cell. It is infinite for one that is shut."""
-        self.tolls |= {cell: memory.toll(cell) for cell in memory.obstacles}
+        self.tolls |= {cell: memory.toll(cell, opening_gates) for cell in memory.obstacles}
+        stage = max(memory.stage, bound_for)
+        for cell, opening in self.world.shut_until.items():
+            if stage < opening:
+                self.tolls[cell] = self.tolls.get(cell, 0) + TOO_EARLY_COST
         self.tolls |= dict.fromkeys(avoided, math.inf)
 
     def route(self, aim: str, goal: Goal, limit: float = math.inf) -> Route | None:
@@ -213,9 +237,11 @@ class Navigator:
         """The cells from which some things can be talked to: beside them, or across a counter."""
         world = self.world
         found: dict[Cell, list[tuple[float, Move]]] = {}
-        occupied = set(world.things.values())
+        maps = {thing[0] for thing in penalties}
+        occupied = {world.things[each] for number in maps for each in self.graph.things_on(number)}
         for thing, penalty in penalties.items():
-            if (cell := world.things[thing]) in self.avoided:
+            cell = world.things[thing]
+            if cell in self.avoided and not self.memory.is_shut_gate(cell):
                 continue
             for direction in [world.faces[thing]] if thing in world.faces else range(len(OFFSETS)):
                 stand, extra = beside(cell, direction ^ 1), 0
@@ -231,3 +257,32 @@ class Navigator:
         """To talk to the nearest of some things."""
         found = self.approaches(dict.fromkeys(things, 0))
         return lambda cell, _: found.get(cell, ())
+
+    def route_to_event(
+        self, aim: str, story: Story, penalties: dict[int, float], limit: float = math.inf
+    ) -> Route | None:
+        """To bring about the cheapest of some events, which are given by their numbers."""
+        memory, events = self.memory, story.events
+        absent = {each for each in memory.missing if memory.asked[each] == memory.epoch}
+        things = {
+            thing: number
+            for number in sorted(penalties, reverse=True)
+            if (thing := events[number].thing) and thing in self.world.things
+            if thing not in absent
+        }
+        cells = {events[number].cell: number for number in penalties if not events[number].thing}
+        if not things and not cells:
+            return None
+        talks = self.approaches({thing: penalties[number] for thing, number in things.items()})
+        stepping = self.stepping_on(lambda cell: penalties[cells[cell]] if cell in cells else None)
+        near = {beside(cell, side) for cell in cells for side in range(len(OFFSETS))}
+
+        def goal(cell: Cell, budget: float) -> Iterable[tuple[float, Move]]:
+            found = talks.get(cell, ())
+            return [*found, *stepping(cell, budget)] if cell in near else found
+
+        if route := self.route(aim, goal, limit):
+            last = route.moves[-1]
+            route.event = things[last.thing] if last.thing else cells[last.target]
+            route.moves[-1] = last._replace(choice=events[route.event].choice)
+        return route

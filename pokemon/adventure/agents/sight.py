@@ -1,40 +1,68 @@
 """Taking in the screen: new cells, people, and ways that are found shut or open."""
 
+from collections.abc import Collection
+
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.search import Graph
-from pokemon.adventure.agents.world import fixture, person
+from pokemon.adventure.agents.world import Thing, World, fixture, person
 from pokemon.backends.gameboy.overworld import MOST_PEOPLE, OFFSETS, Cell, Scene, beside
 
 
-def observe(scene: Scene, graph: Graph, memory: Memory) -> bool:
-    """Returns whether there was anything new."""
+def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thing] = ()) -> bool:
+    """Returns whether there was anything new. ``leavers`` are known to go when talked to."""
     world, number = graph.world, scene.place[0]
     world.sizes[number] = scene.size
     world.doors.update(scene.doors)
     memory.maps.add(number)
     graph.forget(scene.terrain)
-    shut = {each.cell for each in scene.people if not each.wanders}
-    news = _observe_terrain(scene, graph, memory, shut)
-    for cell in memory.obstacles.keys() & scene.terrain.keys() - shut:
-        if memory.obstacles[cell].visible:
+    standing = {each.cell: person(number, each.number) for each in scene.people if not each.wanders}
+    _note_homes(world, memory, number, standing)
+    gates: set[Cell] = set()
+    news = _observe_terrain(scene, graph, memory, gates)
+    for cell in (memory.obstacles.keys() & scene.terrain.keys()) - gates - standing.keys():
+        if (obstacle := memory.obstacles[cell]).visible:
             del memory.obstacles[cell]
-    for cell in sorted(shut):
-        memory.block(cell, visible=True)
+            if obstacle.person and obstacle.person not in standing.values():
+                note_shut(world, memory, cell)
+    for cell in sorted(gates):
+        memory.block(cell, visible=True, gate=True)
+    for cell, thing in standing.items():
+        memory.block(cell, visible=True, gate=thing in leavers, person=thing)
     return _observe_things(scene, graph, memory) or news
 
 
-def _observe_terrain(scene: Scene, graph: Graph, memory: Memory, shut: set[Cell]) -> bool:
-    """A gate that was once open is added to ``shut``. A tree that was cut stays: it grows back."""
+def note_shut(world: World, memory: Memory, cell: Cell) -> None:
+    """A way has been of no use until now. Only the game that has got furthest can tell."""
+    if memory.leading:
+        world.shut_until[cell] = memory.stage
+
+
+def _note_homes(world: World, memory: Memory, number: int, standing: dict[Cell, Thing]) -> None:
+    """A trainer who walked up, and a boulder that was pushed, go back once the map is left."""
+    if memory.homes and next(iter(memory.homes))[0] != number:
+        for thing, home in memory.homes.items():
+            if world.things[thing] != home:
+                memory.obstacles.pop(world.things[thing], None)
+                world.things[thing] = home
+        memory.homes.clear()
+    for cell, thing in standing.items():
+        memory.homes.setdefault(thing, cell)
+
+
+def _observe_terrain(scene: Scene, graph: Graph, memory: Memory, gates: set[Cell]) -> bool:
+    """What was once ground is added to ``gates``. A tree that was cut stays: it grows back."""
     world, news = graph.world, False
     for cell, kind in [each for each in scene.terrain.items() if each not in world.terrain.items()]:
         known = world.terrain.get(cell)
-        if known in world.ground and kind in world.walls and not world.passable(kind):
-            shut.add(cell)
+        if known in world.ground and not world.passable(kind) and cell != scene.place:
+            gates.add(cell)
         elif known not in world.opens:
             world.terrain[cell], news = kind, True
             graph.forget(beside(cell, side) for side in range(len(OFFSETS)))
             if known is None:
                 memory.progress_at = memory.frames
+            elif known not in world.ground:
+                note_shut(world, memory, cell)
     return news
 
 

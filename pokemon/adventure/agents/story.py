@@ -30,6 +30,8 @@ class Event(Struct):
     """The option that was taken from the thing's menu, from 1."""
     needs: list[int] = []
     """Events that must come first, by their numbers."""
+    useful: bool = False
+    """Whether it gave a move that the first member took."""
 
     @property
     def milestone(self) -> bool:
@@ -39,6 +41,10 @@ class Event(Struct):
     def done(self, known: Set[int]) -> bool:
         """Whether it has happened in a game in which these facts have held."""
         return not known.isdisjoint(self.facts)
+
+    def holds(self, facts: int) -> bool:
+        """Whether it has happened, and the game has not taken it back."""
+        return any(facts >> fact & 1 for fact in self.facts)
 
     def __str__(self) -> str:
         where = f"map {self.cell[0] % MODE} ({self.cell[1]}, {self.cell[2]})"
@@ -61,6 +67,12 @@ class Story(Struct):
         for number, known in enumerate(self.events):
             if known.done(facts):
                 return number
+        if event.suspect and not event.milestone:
+            # What has just been done in the same room may have led up to it.
+            for earlier in (each for each in reversed(self.events) if not each.routine):
+                if earlier.cell[0] != event.cell[0]:
+                    break
+                earlier.suspect = True
         self.events.append(event)
         return len(self.events) - 1
 
@@ -73,25 +85,42 @@ class Story(Struct):
         facts = (fact for event in self.events if not event.routine for fact in event.facts)
         return {fact - Facts.ITEMS.start for fact in facts if fact in Facts.ITEMS}
 
+    def stage(self, known: Set[int] | None = None) -> int:
+        """The number after that of the last event of note that is done, or of the last at all."""
+        latest = (
+            number
+            for number, event in reversed(list(enumerate(self.events)))
+            if not event.routine and (known is None or event.done(known))
+        )
+        return next(latest, -1) + 1
+
+    def leavers(self) -> set[Thing]:
+        """Those who have gone away on being talked to, such as a ball in a corridor."""
+        hiding = (e for e in self.events if any(fact in Facts.HIDDEN for fact in e.facts))
+        return {event.thing for event in hiding if event.thing and event.thing[1]}
+
     def essential(self, count: int, known: Set[int]) -> list[int]:
         """The next so many milestones, each after what it is known to need."""
         coming = [number for number in self.milestones() if not self.events[number].done(known)]
         return self._in_order(coming[:count], known)
 
     def plan(self, count: int, known: Set[int]) -> list[int]:
-        """``essential`` with the suspects that were met on the way to those milestones."""
+        """``essential`` with what is suspect or useful on the way to those milestones."""
         reached = [each for each in self.milestones() if self.events[each].done(known)]
         coming = [each for each in self.milestones() if each not in reached][:count]
         end = coming[-1] if len(coming) == count > 0 else len(self.events)
-        suspects = [
-            each for each in range(max(reached, default=0), end) if self.events[each].suspect
-        ]
+        on_the_way = list(enumerate(self.events))[max(reached, default=0) : end]
+        suspects = [number for number, event in on_the_way if event.suspect or event.useful]
         return self._in_order([*coming, *suspects], known)
 
     def detours(self, target: int, known: Set[int]) -> list[int]:
-        """What was done before an event at first and has not been this time, earliest first."""
+        """What was done before an event at first and has not been this time.
+
+        The suspects come first, and otherwise the earliest.
+        """
         earlier = enumerate(self.events[:target])
-        return [number for number, event in earlier if not (event.routine or event.done(known))]
+        undone = [number for number, event in earlier if not (event.routine or event.done(known))]
+        return sorted(undone, key=lambda number: not self.events[number].suspect)
 
     def add_need(self, target: int, need: int) -> None:
         """Note that one event opened the way to another, unless the reverse is already known."""

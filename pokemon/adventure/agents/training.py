@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import msgspec
 import numpy as np
 
-from pokemon import battle
 from pokemon.adventure import pictures
 from pokemon.adventure.agents.explorer import Explorer
 from pokemon.adventure.agents.memory import Memory
@@ -14,6 +13,7 @@ from pokemon.adventure.agents.story import Story
 from pokemon.adventure.agents.world import World
 from pokemon.adventure.settings import MILESTONES, AdventureSettings
 from pokemon.adventure.skills.beginning import begin, last_milestone
+from pokemon.adventure.skills.fighting import load_fighter
 from pokemon.adventure.skills.player import Player
 from pokemon.backends.gameboy.cartridge import choose_cartridge
 from pokemon.backends.gameboy.console import Stuck
@@ -37,7 +37,7 @@ class Trainer:
         self.settings = settings
         self.console = LongPlayConsole(choose_cartridge(settings.rom, settings.unverified_rom))
         self.until = last_milestone(self.console.cartridge, MILESTONES.index(settings.until))
-        self.fighter = battle.load(settings.fighter)
+        self.fighter = load_fighter(settings.fighter)
         self.rng = np.random.default_rng(settings.seed)
         self.world, self.story, self.atlas = World(), Story(), pictures.Atlas()
         self.explorer: Explorer | None = None

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
+from pokemon.adventure.agents import changes, ways
+from pokemon.adventure.agents.changes import bits
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.search import Graph, Move, Verb
 from pokemon.adventure.agents.sight import observe
 from pokemon.adventure.agents.story import Event, Story
-from pokemon.adventure.agents.world import MODE, Kind, Thing, World, fixture, in_any_mode
+from pokemon.adventure.agents.world import MODE, Thing, World, fixture, in_any_mode, person
 from pokemon.adventure.skills import start_menu
 from pokemon.adventure.skills.party import FieldMove, attacks_left, health, read_party
 from pokemon.adventure.skills.player import Happening, Player
-from pokemon.backends.gameboy import items, overworld
+from pokemon.backends.gameboy import overworld
 from pokemon.backends.gameboy.overworld import (
     Cell,
     Facts,
@@ -36,12 +38,6 @@ class Outcome:
     """The number of the event that it brought about."""
 
 
-def _bits(number: int) -> list[int]:
-    return (
-        [at for at, digit in enumerate(reversed(f"{number:b}")) if digit == "1"] if number else []
-    )
-
-
 class Walker:
     """Keeps the world, the story and the memory up with the game."""
 
@@ -53,9 +49,11 @@ class Walker:
         self.graph = Graph(world)
         self.news = False
         """Set when a cell or a thing is seen for the first time."""
+        self._leavers = story.leavers()
         self.facts = overworld.read_facts(player.console.memory())
-        memory.facts.update(_bits(self.facts))
+        memory.facts.update(bits(self.facts))
         self.party = read_party(player.console)
+        self._note_stage()
         self.look()
 
     @property
@@ -66,7 +64,7 @@ class Walker:
     def look(self) -> None:
         """Take in the screen."""
         self.scene = overworld.read_scene(self.player.console.memory(), self._place()[0])
-        self.news |= observe(self.scene, self.graph, self.memory)
+        self.news |= observe(self.scene, self.graph, self.memory, self._leavers)
 
     def make(self, move: Move) -> Outcome:
         """Make a move from where the player stands."""
@@ -107,17 +105,17 @@ class Walker:
         doubtful = self.world.passable(kind) or not self.player.console.exact
         if doubtful and happening == Happening() and self._place() == cell:
             happening = self.player.step(direction, LONG_HOLD)
+        if overworld.cycling(self.player.console.memory()) and not before.cycling:
+            world.rides.add((cell, direction))
+            return self._digest(self.player.step(direction ^ 1, LONG_HOLD), ahead, None)
         outcome = self._digest(happening, ahead, None)
-        if happening.lost:
+        if happening.lost or happening.timed_out:
             return outcome
         if self.scene.place == cell and happening == Happening():
             return self._bumped(before, direction)
-        self._learn_step(before, direction, outcome)
-        for fight in happening.fights:
-            if fight.wild and fight.species and not happening.words:
-                here = self.scene.place
-                levels = world.habitats.setdefault((here[0], self.scene.terrain[here]), {})
-                levels[fight.species] = max(fight.level, levels.get(fight.species, 0))
+        story_moved = outcome.event is not None
+        ways.learn_step(world, self.memory, before, direction, self.scene, happening, story_moved)
+        ways.learn_habitats(world, self.scene, happening)
         return outcome
 
     def _place(self) -> Cell:
@@ -137,52 +135,6 @@ class Walker:
             self.memory.block(cell, visible=False)
             self.memory.obstacles[cell].epoch -= 1  # Dear, but not shut.
         return self._digest(self.player.settle(), cell, None)
-
-    def _learn_step(self, before: Scene, direction: int, outcome: Outcome) -> None:
-        world, cell, now = self.world, before.place, self.scene.place
-        ahead, spoken = beside(cell, direction), bool(outcome.happening.words)
-        here, kind = before.terrain[cell], before.terrain[ahead]
-        if now == ahead:
-            self._walked(here, kind)
-            self.memory.obstacles.pop(ahead, None)
-            world.warps.pop(ahead, None)
-            if ahead in world.doors:
-                world.mats.add(ahead)
-        elif (
-            outcome.happening.agreed
-            and now[0] != cell[0]
-            and ahead in {*self.memory.offers, *world.tolls}
-        ):
-            world.warps[ahead] = now
-            world.tolls.add(ahead)
-        elif spoken and outcome.event is None and now[0] == cell[0]:
-            self.memory.block(ahead, visible=False)
-        elif now == cell:
-            return
-        elif ahead in world.doors and (not spoken or now[0] != cell[0]):
-            self._walked(here, kind)
-            world.warps[ahead] = now
-        elif cell in world.doors and now[0] != cell[0]:
-            world.exits[cell, direction] = now
-        elif spoken:
-            return
-        elif not world.inside(ahead):
-            self._walked(here, kind)
-            world.borders[cell[0], direction] = now[0], now[1] - ahead[1], now[2] - ahead[2]
-        elif kind not in world.ground and (
-            now == beside(ahead, direction) or not world.inside(beside(ahead, direction))
-        ):
-            world.ledges.add((kind, direction))
-        else:
-            self._walked(here, kind)
-            world.warps[ahead] = now
-
-    def _walked(self, here: Kind, kind: Kind) -> None:
-        if self.scene.surfing and kind not in self.world.ground:
-            self.world.opens[kind] = FieldMove.SURF
-        elif kind not in self.world.opens:
-            self.world.ground.add(kind)
-        self.world.crossed.add((here, kind))
 
     def _bumped(self, before: Scene, direction: int) -> Outcome:
         """A wall that is new from this side also gets a press of A."""
@@ -242,7 +194,9 @@ class Walker:
             # What has just moved the story on may have more to say.
             more = outcome.event is not None and bool(happening.fights or not thing[1])
             memory.asked[thing] = -1 if more else memory.epoch
-        if thing not in world.things and happening.eventful:
+        if thing not in world.things and not happening.eventful:
+            world.silent.add((cell, move.direction))
+        elif thing not in world.things:
             world.things[thing], world.faces[thing] = cell, move.direction
             world.speaking.add((kind, move.direction))
         if thing in world.things:
@@ -275,8 +229,10 @@ class Walker:
             self.memory.misses[thing] = options
         if choice and overworld.lift_floor(state) != floor:
             world.lifts.add(number)
-        if not thing[1] and happening.agreed and number not in world.switches:
-            self._notice_switch(number, facts, overworld.read_facts(state))
+        if choice and number in world.lifts:
+            player.await_control()
+        if not thing[1] and happening.agreed and not happening.fights:
+            self._notice_switch(number, facts)
         outcome = self._digest(happening, cell, thing, choice)
         here, expected = (
             self.scene.place,
@@ -285,20 +241,36 @@ class Walker:
         if here[0] != cell[0] and here[0] % MODE == number and not happening.lost:
             start = (number, *move.cell[1:]) if number in world.lifts else move.cell
             world.controls.setdefault(start, {})[move.direction, choice] = here
+            if number in world.switches:
+                world.controls.setdefault(here, {})[move.direction, choice] = start
         elif expected and expected != here:
             self.memory.block(expected, visible=False)
         return outcome
 
-    def _notice_switch(self, number: int, before: int, after: int) -> None:
-        """A fixture that asks, and then takes back one fact, is a switch. The map is seen anew."""
-        world, changes = self.world, _bits(before ^ after)
-        if len(changes) == 1 and (after < before or changes[0] in world.switches.values()):
-            world.switches[number] = changes[0]
-            stale = [cell for cell in world.terrain if cell[0] == number]
-            self.graph.forget(stale)
-            for cell in stale:
-                del world.terrain[cell]
-                self.memory.obstacles.pop(cell, None)
+    def _notice_switch(self, number: int, before: int) -> None:
+        """A fixture that asks and changes one fact is a switch, if a second press takes it back."""
+        player, switches = self.player, self.world.switches
+        changed = bits(before ^ overworld.read_facts(player.console.memory()))
+        if len(changed) != 1:
+            return
+        if changed[0] not in switches.values():
+            player.talk()
+            if overworld.read_facts(player.console.memory()) != before:
+                return
+            player.talk()
+        switches[number] = changed[0]
+
+    def _carry_switch(self) -> None:
+        """A switch that is still on in the next map of a building works on that one too."""
+        state, fact = (
+            self.player.console.memory(),
+            self.world.switches.get(self.scene.place[0] % MODE),
+        )
+        if fact is not None and self.facts >> fact & 1:
+            number = overworld.place(state)[0]
+            scene = overworld.read_scene(state, number)
+            if scene.tileset == self.scene.tileset:
+                self.world.switches[number] = fact
 
     def _worn(self) -> bool:
         return any(health(each) < 1 or attacks_left(each) < 1 for each in self.party)
@@ -324,7 +296,7 @@ class Walker:
         happening = self.player.step(direction, LONG_HOLD)
         self.player.console.wait(WAITING_FRAMES)
         outcome = self._digest(self.player.settle(happening), stone, None)
-        if flags := _bits(Facts.among(self.facts & ~facts, Facts.FLAGS)):
+        if flags := bits(Facts.among(self.facts & ~facts, Facts.FLAGS)):
             self.world.plates[beside(stone, direction)] = flags[0]
             self.memory.next_epoch()
         elif any(each.cell == stone for each in self.scene.people):
@@ -340,41 +312,63 @@ class Walker:
         """Take in what has changed, after something was done at a cell or to a thing."""
         console, memory, before = self.player.console, self.memory, self.party
         facts = overworld.read_facts(console.memory())
-        gained, lost, self.facts = _bits(facts & ~self.facts), _bits(self.facts & ~facts), facts
-        new = [fact for fact in gained if fact not in memory.facts]
+        gained, lost, self.facts = bits(facts & ~self.facts), bits(self.facts & ~facts), facts
+        new = [f for f in gained if f not in memory.facts and f not in self.world.switches.values()]
         memory.facts.update(new)
-        level, outcome = self.level, Outcome(happening)
+        level, outcome, was = self.level, Outcome(happening), self.scene
         if happening != Happening():
             self.party = read_party(console)
         if new or self.level > level:
             memory.progress_at = memory.frames
+        self._carry_switch()
+        self.look()
         if new and happening.eventful:
             grown = len(self.party) > len(before)
-            routine = not (grown or choice) and self._routine(gained + lost, bool(happening.fights))
+            unlocked = cell in self.scene.terrain and self.scene.terrain[cell] != was.terrain.get(
+                cell
+            )
+            routine = (unlocked and not happening.fights) or (
+                not (grown or choice)
+                and changes.is_routine(console.cartridge, gained + lost, happening)
+            )
+            needless = routine or (grown and bool(before)) or not changes.is_telling(gained, lost)
             fought = round(LEVEL_SHARE * level) if happening.fights else 0
             marks = [fact for fact in new if fact not in Facts.ITEMS] or new
-            outcome.event = self.story.record(
-                Event(marks, cell, thing, fought, routine, not routine, choice)
+            outcome.event = self._record(
+                Event(marks, cell, thing, fought, routine, not needless, choice), gained
             )
-            if not routine:
-                memory.next_epoch()
-                memory.focus = cell if cell[0] == self._place()[0] else self._place()
         elif thing and not happening.agreed and any(fact in Facts.FLAGS for fact in gained + lost):
             # A lock that has been opened before: the other fixtures may now do something else.
             near = [each for each in memory.asked if each[0] == thing[0] and not each[1]]
             memory.asked.update(dict.fromkeys(near, -1))
             memory.focus = cell
-        self.look()
+        if self.scene.place[0] != was.place[0] and any(fact in Facts.FLAGS for fact in lost):
+            self._take_back(lost)
         return outcome
 
-    def _routine(self, changes: list[int], fought: bool) -> bool:
-        """A trainer who only sets a flag, or an ordinary item that moves nobody but its ball."""
-        cartridge = self.player.console.cartridge
-        held = [fact - Facts.ITEMS.start for fact in changes if fact in Facts.ITEMS]
-        moved = sum(fact in Facts.HIDDEN for fact in changes)
-        if any(fact in Facts.MILESTONES for fact in changes):
-            return False
-        if any(items.is_key_item(cartridge, item) for item in held):
-            return False
-        ball = moved == 1 and not any(fact in Facts.FLAGS for fact in changes)
-        return not moved if fought else ball or (bool(held) and not moved)
+    def _record(self, event: Event, gained: list[int]) -> int:
+        memory, here, number = self.memory, self.scene.place, self.story.record(event)
+        memory.sources.update(dict.fromkeys(changes.items_among(gained), number))
+        self._leavers = self.story.leavers()
+        if not event.routine:
+            self._note_stage()
+            memory.next_epoch()
+            memory.focus = event.cell if event.cell[0] == here[0] else here
+            self.look()
+        elif event.level:
+            beside_us = (each for each in self.scene.people if distance(each.cell, here) == 1)
+            self.world.trainers.update(person(here[0], each.number) for each in beside_us)
+        return number
+
+    def _note_stage(self) -> None:
+        self.memory.stage = self.story.stage(self.memory.facts)
+        self.memory.leading = self.memory.stage == self.story.stage()
+
+    def _take_back(self, facts: list[int]) -> None:
+        """The game has undone something, so its map is as good as unvisited."""
+        memory = self.memory
+        maps = {event.cell[0] for event in self.story.events if event.done(set(facts))}
+        for cell in [cell for cell in memory.obstacles if cell[0] in maps]:
+            del memory.obstacles[cell]
+        memory.asked.update({thing: -1 for thing in memory.asked if thing[0] in maps})
+        memory.barred.clear()

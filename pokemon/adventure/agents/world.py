@@ -65,8 +65,13 @@ class World(Struct):
     borders: dict[tuple[int, int], tuple[int, int, int]] = {}
     """For a map and a direction: the next map, and what to add to x and y."""
 
+    rides: set[tuple[Cell, int]] = set()
+    """Steps that put the player on the bicycle, which it cannot steer."""
     tolls: set[Cell] = set()
     """Where a fee has opened a way."""
+
+    shut_until: dict[Cell, int] = {}
+    """For a way that was found shut: the first event, by its number, that may have used it."""
 
     lifts: set[int] = set()
     switches: dict[int, int] = {}
@@ -82,10 +87,13 @@ class World(Struct):
     """How often each was tried for nothing. One that was never tried is absent."""
     speaking: set[tuple[Kind, int]] = set()
     """Kinds of which some cell has answered from a direction."""
+    silent: set[tuple[Cell, int]] = set()
+    """Scenery that has not answered from a direction."""
     opaque: set[Kind] = set()
     """Kinds that cannot be talked across, as a counter can."""
     menus: dict[Thing, tuple[int, int]] = {}
     """How many of a machine's options have been tried, and how many it has."""
+    trainers: set[Thing] = set()
     sleepers: set[Thing] = set()
     boulders: set[Thing] = set()
     plates: dict[Cell, int | None] = {}

@@ -1,16 +1,20 @@
 """A battle. The battle agent picks every move and member; the bag and RUN are scripted."""
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from pokemon import battle
 from pokemon.adventure.skills import choosing
-from pokemon.adventure.skills.party import can_learn, health, read_party
+from pokemon.adventure.skills.party import battle_potions, health, read_party
 from pokemon.backends.gameboy import addresses, items, menus, overworld
 from pokemon.backends.gameboy.console import Button, Console
 from pokemon.backends.gameboy.menus import Screen
 from pokemon.backends.gameboy.text import Text
+from pokemon.battle.dex import Status
 from pokemon.battle.live.driver import BattleDriver, Show
 from pokemon.battle.live.reading import memory, panels
+from pokemon.battle.policies import LEAGUE_MODEL
 from shared.policy import Policy
 
 ITEM = (16, 9)
@@ -42,6 +46,8 @@ class Fight:
     level: int = 0
     """Of the first foe."""
     lost: bool = False
+    fled: bool = False
+    """Whether it ended at the first attempt to run, and so cost nothing."""
 
 
 class _Driver(BattleDriver):
@@ -50,7 +56,7 @@ class _Driver(BattleDriver):
     fought: Fight
     stance: Stance
     announce: Callable[[str], None]
-    _escapes = 0
+    escapes = 0
     _thrown = False
 
     def _act(self, screen: Screen, text: Text) -> None:
@@ -74,19 +80,22 @@ class _Driver(BattleDriver):
         member = read_party(console)[active]
         weak = health(member) < LOW_HEALTH
         balls = [item for item in bag if item in items.BALLS]
-        potions = [item for item in bag if 3 * items.POTIONS.get(item, 0) >= (member.max_hp or 0)]
-        wanted = any(can_learn(fought.species, move) for move in self.stance.learners_of)
+        potions = [item for item in battle_potions(member) if item in bag and weak and not active]
+        if member.status == Status.FREEZE:  # It would never thaw.
+            potions = [item for item in items.CURE_ALLS if item in bag] or potions
+        wanted = any(
+ items.can_learn(console.cartridge, fought.species, move) for move in self.stance.learners_of)
         if fought.wild and wanted and balls and not weak:
             self.announce("throw a ball")
             self._thrown = True
             self._use(bag.index(balls[0]))
         elif fought.wild and (weak or fought.level < self.stance.fight_from_level):
-            if self._escapes == MOST_ESCAPES or not console.cartridge.real:
+            if self.escapes == MOST_ESCAPES or not console.cartridge.real:
                 return False
             self.announce("run")
-            self._escapes += 1
+            self.escapes += 1
             menus.choose(console, Screen.MAIN, menus.RUN)
-        elif weak and potions:
+        elif potions:
             self.announce("use a potion")
             self._use(bag.index(potions[0]))
             menus.choose(console, Screen.PARTY, menus.member_spot(active))
@@ -97,6 +106,11 @@ class _Driver(BattleDriver):
     def _use(self, index: int) -> None:
         menus.choose(self.console, Screen.MAIN, ITEM)
         choosing.pick_index(self.console, index, scrolls=True)
+
+
+def load_fighter(name: str | os.PathLike[str]) -> Policy:
+    """The battle agent. ``model`` is the strongest that is shipped, playing without search."""
+    return battle.load(LEAGUE_MODEL if name == "model" else name)
 
 
 def fight(
@@ -112,13 +126,15 @@ def fight(
     fought = Fight(state.byte(addresses.IN_BATTLE) == memory.WILD_BATTLE)
     if state.byte(addresses.BATTLE_KIND) != ORDINARY:
         _sit_out(console)
+        fought.fled = True
         return fought
     driver = _Driver(console, policy, seed, show)
     driver.fought, driver.stance, driver.announce = fought, stance, announce
-    outcome = driver.fight().outcome
-    if outcome is None:
+    record = driver.fight()
+    if (outcome := record.outcome) is None:
         raise console.stuck("the end of a battle that neither side can win")
     fought.lost = outcome == "loss"
+    fought.fled = outcome == "draw" and driver.escapes == 1 and not record.choices
     return fought
 
 

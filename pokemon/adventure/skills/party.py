@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 
 from pokemon.backends.gameboy import addresses, items, overworld
 from pokemon.backends.gameboy.console import Console
-from pokemon.battle.dex import LEARNS_AT, MOVES, SPECIES, Effect, Status
+from pokemon.battle.dex import MOVES, SPECIES, Effect, Status
 from pokemon.battle.knowledge import Member
 from pokemon.battle.live.reading import memory
 
@@ -21,6 +22,8 @@ DISCOUNTS = {
     Effect.RECHARGE: 0.6,
     Effect.RECOIL: 0.7,
 }
+FEW_PP = {5: 0.75, 10: 0.9}
+"""One member fights many battles between two healers."""
 SPARE_SHARE = 0.4
 """What a second attack of one type is worth. It adds PP, but no coverage."""
 WORTH_A_TM = 15.0
@@ -56,6 +59,11 @@ def health(member: Member) -> float:
     return (member.hp or 0) / (member.max_hp or 1)
 
 
+def battle_potions(member: Member) -> list[int]:
+    """Those that restore enough of its HP to be worth a turn."""
+    return [item for item, hp in items.POTIONS.items() if 3 * hp >= (member.max_hp or 0)]
+
+
 def attacks_left(member: Member) -> float:
     """The share of its attacks' PP that remains."""
     pairs = zip(member.moves, member.pp or (), strict=False)
@@ -74,6 +82,7 @@ def worth(species: int, moves: Sequence[int]) -> float:
     by_type: dict[int, list[float]] = {}
     for move in MOVES[list(moves)]:
         power = move["power"] * (move["accuracy"] or 255) / 255 * DISCOUNTS.get(move["effect"], 1)
+        power *= FEW_PP.get(move["pp"], 1)
         own_type = move["type"] in SPECIES[species]["types"]
         by_type.setdefault(move["type"], []).append(power * (1.5 if own_type else 1))
     return float(
@@ -92,11 +101,6 @@ def best_slot(member: Member, move: int) -> tuple[int | None, float]:
     gains = {s: worth(member.species, [*moves[:s], move, *moves[s + 1 :]]) - now for s in slots}
     slot = max(gains, key=gains.__getitem__, default=None)
     return slot, 0.0 if slot is None else gains[slot]
-
-
-def can_learn(species: int, move: int) -> bool:
-    """From a machine."""
-    return bool(LEARNS_AT[species, move] == 0)
 
 
 def usable_moves(console: Console, party: Sequence[Member]) -> set[FieldMove]:
@@ -122,7 +126,8 @@ def _untaught(console: Console, party: Sequence[Member]) -> dict[int, FieldMove]
 def missing_learners(console: Console, party: Sequence[Member]) -> set[FieldMove]:
     """The field moves in the bag that no member can learn, while there is room for one that can."""
     moves = _untaught(console, party).values() if len(party) < TEAM else ()
-    return {move for move in moves if not any(can_learn(each.species, move) for each in party)}
+    able = partial(items.can_learn, console.cartridge)
+    return {move for move in moves if not any(able(each.species, move) for each in party)}
 
 
 def next_lesson(console: Console, party: Sequence[Member]) -> tuple[int, int] | None:
@@ -130,6 +135,7 @@ def next_lesson(console: Console, party: Sequence[Member]) -> tuple[int, int] | 
 
     The first member takes what makes it stronger. A field move that does not goes to the last able.
     """
+    can_learn = partial(items.can_learn, console.cartridge)
     for item in overworld.bag(console.memory()) if party else ():
         move, lead = items.machine_move(console.cartridge, item), party[0]
         new = move and can_learn(lead.species, move) and move not in lead.moves

@@ -25,9 +25,10 @@ FROZEN_FRAMES = 600
 """A screen that B has not changed for this long gets the other buttons, each in turn."""
 WAYS_OUT = (Button.A, Button.START, Button.DOWN, Button.B)
 LONGEST_SCENE = 40_000
+UNSEEN_SCENE = 60
 LIST_TOP = (4, 5)
 """Where the cursor begins in a list that scrolls."""
-REFUSED = ("nickname", "SAVE", "save the game", "trade", "raise", "slot machine")
+REFUSED = ("nickname", "SAVE", "save the game", "trade", "raise", "slot machine", "to fish")
 """A question that comes with one of these words gets NO."""
 
 
@@ -61,6 +62,11 @@ class Happening:
     def found_boulder(self) -> bool:
         """Whether the text tells of something too heavy."""
         return "requires STRENGTH" in " ".join(self.words)
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether a paid visit has ended, which takes the player to its entrance."""
+        return "Time's up" in " ".join(self.words)
 
     @property
     def lost(self) -> bool:
@@ -100,6 +106,12 @@ class Player:
         """Press A at whatever is in front."""
         self.console.press(Button.A)
         return self.settle()
+
+    def await_control(self) -> None:
+        """Some scenes show no sign of being under way, as when a lift moves. START waits them out."""
+        if self.console.cartridge.real:
+            self.console.attempt(Button.START, lambda frame: frame.text.cursor, UNSEEN_SCENE)
+            self.settle()
 
     def settle(self, happening: Happening | None = None) -> Happening:
         """Turn the pages, answer the menus and fight the battles until the player is free."""

@@ -8,7 +8,7 @@ from pokemon.backends.gameboy.console import Button, Console
 from pokemon.backends.gameboy.menus import MenuGone
 from pokemon.backends.gameboy.text import Text
 
-BALLS_WANTED, POTIONS_WANTED = 8, 5
+BALLS_WANTED, POTIONS_WANTED = 8, 8
 SAVINGS = 3000
 """Potions are bought only with money beyond this, which is kept for balls and fees."""
 QUANTITY_SIGN = (10, 8, 9)

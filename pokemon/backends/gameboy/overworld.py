@@ -14,7 +14,7 @@ DOWN, UP, LEFT, RIGHT = range(4)
 OFFSETS = ((0, 1), (0, -1), (-1, 0), (1, 0))
 VIEW_WIDTH, VIEW_HEIGHT, VIEW_CENTRE = COLUMNS // 2, ROWS // 2, 4
 """The screen in cells, and the row and column of the player's."""
-SURFING = 2
+CYCLING, SURFING = 1, 2
 SPRITE_BYTES, SPRITE_MARGIN, OFF_SCREEN, WANDERS = 16, 4, 0xFF, 0xFE
 SCRIPT_IN_CONTROL, WARPING, BATTLE_JUST_OVER = 0b1010_0001, 0b0001_1000, 0b0010_0000
 BADGE_COUNT, MOST_PEOPLE = 8, 15
@@ -44,6 +44,11 @@ def place(state: GameState) -> Cell:
 def facing(state: GameState) -> int:
     """The direction in which the player looks."""
     return state.byte(addresses.FACING) // 4 % 4
+
+
+def cycling(state: GameState) -> bool:
+    """Whether the player is on the bicycle."""
+    return state.byte(addresses.TRAVEL_MODE) == CYCLING
 
 
 def shows_map(state: GameState) -> bool:
@@ -89,6 +94,12 @@ class Scene:
     doors: list[Cell]
     signs: list[Cell]
     surfing: bool
+    cycling: bool = False
+
+    @property
+    def tileset(self) -> int:
+        """The number of the set of tiles that the map is drawn with."""
+        return self.terrain[self.place] >> 8
 
 
 def lift_floor(state: GameState) -> int:
@@ -127,7 +138,7 @@ def read_scene(state: GameState, number: int) -> Scene:
     doors = listed(addresses.DOOR_COUNT, addresses.DOORS, 4)
     signs = listed(addresses.SIGN_COUNT, addresses.SIGNS, 2)
     surfing = state.byte(addresses.TRAVEL_MODE) == SURFING
-    return Scene(here, (width, height), terrain, people, doors, signs, surfing)
+    return Scene(here, (width, height), terrain, people, doors, signs, surfing, cycling(state))
 
 
 def bag(state: GameState) -> dict[int, int]:
