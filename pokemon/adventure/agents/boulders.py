@@ -49,14 +49,35 @@ def assume_mats(graph: Graph, number: int) -> None:
             graph.forget(around)
 
 
+def way_to_reset(navigator: Navigator) -> Route | None:
+    """Off the map, if a boulder has been left where it does nothing. That puts it back."""
+    world, number = navigator.world, navigator.start[0]
+    moved = (
+        world.things[stone]
+        for stone, home in navigator.memory.homes.items()
+        if stone in world.boulders and world.things[stone] != home
+    )
+    if all(world.plates.get(cell) is not None for cell in moved):
+        return None
+
+    def leaving(cell: Cell, _: float) -> list[tuple[float, Move]]:
+        edges = navigator.graph.edges_from(cell)
+        return [(0, edge.move(cell)) for edge in edges if edge.to[0] != number]
+
+    return navigator.route("Leave, to put the boulders back", leaving)
+
+
 def pushing_route(navigator: Navigator, boulder: Cell, plates: Collection[Cell]) -> Route | None:
     """The fewest moves that put this boulder on any of the cells, with all others left in place."""
     start = navigator.start, boulder
     came_by: dict[State, tuple[State, Move] | None] = {start: None}
     queue, terrain = deque([start]), navigator.world.terrain
+    people = {each for each in navigator.graph.things_on(boulder[0]) if each[1]}
+    taken = {navigator.world.things[each] for each in people - navigator.memory.missing}
 
     def clear(cell: Cell) -> bool:
-        return cell == boulder or navigator.tolls.get(cell, 0) < math.inf
+        free = cell not in taken or cell == navigator.start
+        return cell == boulder or (free and navigator.tolls.get(cell, 0) < math.inf)
 
     def successors(player: Cell, stone: Cell) -> Iterator[tuple[State, Move]]:
         for edge in navigator.graph.edges_from(player):

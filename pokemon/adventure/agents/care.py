@@ -14,6 +14,7 @@ IN_PASSING, NEAR, FAR = 25, 45, 300
 """The steps that a healer is worth when scratched, when no longer fit, and when spent."""
 MOST_FAILURES = 2
 POTION_HEALTH = 0.5
+FAIR_SAMPLE = 6
 PER_WEAKER_LEVEL = 12
 """The steps that wild Pokémon of one level more are worth."""
 
@@ -103,13 +104,19 @@ class Care:
         return navigator.route("Buy potions", navigator.talking_to(shops), NEAR) if shops else None
 
     def catch(self, navigator: Navigator, moves: set[party.FieldMove]) -> Route | None:
-        """To buy balls, and then to where a species that can learn one of the moves was met."""
+        """To buy balls, and then to where a species that can learn one of the moves was met.
+
+        If none has been, to where few wild Pokémon have been met.
+        """
         cartridge = self._console.cartridge
         homes = {
             habitat: 0.0
             for habitat, levels in self._world.habitats.items()
             if any(items.can_learn(cartridge, species, move) for move in moves for species in levels)
         }
+        if moves and not homes:
+            met = self._world.encounters
+            homes = {each: 0.0 for each in self._world.habitats if met.get(each, 0) < FAIR_SAMPLE}
         if not homes:
             return None
         if not overworld.bag(self._console.memory()).keys().isdisjoint(items.BALLS):

@@ -8,9 +8,11 @@ from pokemon.backends.gameboy.overworld import Facts
 
 def bits(number: int) -> list[int]:
     """The places of those that are set."""
-    return (
-        [at for at, digit in enumerate(reversed(f"{number:b}")) if digit == "1"] if number else []
-    )
+    places = []
+    while lowest := number & -number:
+        places.append(lowest.bit_length() - 1)
+        number ^= lowest
+    return places
 
 
 def items_among(facts: list[int]) -> list[int]:

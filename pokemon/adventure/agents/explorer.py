@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 
 from pokemon.adventure.agents import boulders
-from pokemon.adventure.agents.care import FIT, MOST_FAILURES, Care
-from pokemon.adventure.agents.frontier import BORDER, DOOR, Frontier
+from pokemon.adventure.agents.care import FIT, MOST_FAILURES, SPENT, Care
+from pokemon.adventure.agents.frontier import BORDER, DOOR, ELSEWHERE, PUZZLE, Frontier
 from pokemon.adventure.agents.gates import Opener
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.search import Move, Navigator, Route, Verb
@@ -56,6 +56,9 @@ class Explorer:
         self._unsolved: object = None
         self._visits = 0
         self._opener = Opener(self.walker, lambda gates: self._navigator(False, True, gates))
+        self._frontier = Frontier(story)
+        self._sweep: tuple[object, float] = None, 0
+        """How much was known when only poor things were left to try, and how poor."""
         self._calm = False
         """Whether the last move was a plain step, which changes nothing but what is known."""
         self._care, self._clock = Care(self.walker), player.console.frames
@@ -102,6 +105,7 @@ class Explorer:
             self.walker.news = False
             self.player.willing = route.event is not None and not route.moves
             self._review(move, self.walker.make(move), fit)
+            self._frontier.forget(move.cell[0])
         now = self.player.console.frames
         memory.frames, self._clock = memory.frames + max(now - self._clock, 1), now
         memory.milestones += [memory.frames] * (self.milestone - reached)
@@ -214,6 +218,7 @@ class Explorer:
         free = [stone for stone in stones if world.plates.get(stone) is None]
         routes = (boulders.pushing_route(navigator, stone, plates) for stone in free)
         route = min(filter(None, routes), key=lambda each: len(each.moves), default=None)
+        route = route or boulders.way_to_reset(navigator)
         self._unsolved = None if route else puzzle
         return route
 
@@ -285,8 +290,9 @@ class Explorer:
     def _explore(self, limit: float = math.inf) -> Route | None:
         """To the nearest thing untried. After a loss, training comes first unless that is near."""
         level, navigator = self.walker.level, self._navigator(opening_gates=True)
+        navigator.local = limit <= DOOR
         flute = items.FLUTE in overworld.bag(self.player.console.memory())
-        frontier = Frontier(navigator, self.story, flute)
+        frontier = self._frontier.seen_by(navigator, flute)
         training = level < self.memory.wanted_level
         self.player.stance.fight_from_level = 0 if training else round(WORTHY_FOE * level)
         if training and (route := self._challenge(len(self.story.events), NEAR_A_BATTLE)):
@@ -297,8 +303,17 @@ class Explorer:
             yield from frontier(cell, budget)
             yield from hunting(cell, budget)
 
-        if not (route := navigator.route("", either if training else frontier, limit)):
+        def way_out(cell: Cell, budget: float) -> list[tuple[float, Move]]:
+            moves = frontier(cell, budget)
+            return [(cost + BORDER * (move.verb == Verb.TALK), move) for cost, move in moves]
+
+        goal = way_out if self._care.wear >= SPENT else either if training else frontier
+        known = self.memory.epoch, len(self.world.terrain), len(self.memory.facts)
+        sweeping = known == self._sweep[0] and limit == math.inf and goal is frontier
+        if not (route := navigator.route("", goal, limit, self._sweep[1] if sweeping else 0)):
             return None
+        if route.penalty >= PUZZLE:
+            self._sweep = known, min(route.penalty, ELSEWHERE)
         last, route.explores = route.moves[-1], True
         route.aim = EXPLORING[last.verb]
         return self._care.settle_in(route) if last.verb == Verb.STEP and last.to else route

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 from pokemon.adventure.agents.search import Move, Navigator, Verb
 from pokemon.adventure.agents.story import Story
-from pokemon.adventure.agents.world import MODE, Kind, Thing, fixture, in_any_mode, person
+from pokemon.adventure.agents.world import MODE, OUTDOORS, Kind, Thing, fixture, in_any_mode
 from pokemon.adventure.skills.party import FieldMove
 from pokemon.backends.gameboy.overworld import (
     DOWN,
     LEFT,
-    MOST_PEOPLE,
     OFFSETS,
     RIGHT,
     UP,
@@ -37,31 +37,43 @@ WELL_KNOWN = 2200
 """A beaten trainer, a shop or a healer."""
 LAST_RESORT = 2600
 """The other half of a double door, or a known wall from another kind of ground."""
+NOTHING_NOW = 1e6
+"""Beside scenery, which may become worth trying."""
 MOST_ATTEMPTS = 20
 """What has taught nothing by now is left for another epoch. A lift has a dozen floors to try."""
-SMALL_ROOM, TINY_ROOM = 100, 16
+SMALL_ROOM = 100
 """In cells."""
-OUTDOORS = range(256)
-"""The kinds of the first tileset."""
 
 
 class Frontier:
     """A ``Goal`` that holds everything untried."""
 
-    def __init__(self, navigator: Navigator, story: Story, has_flute: bool) -> None:
+    def __init__(self, story: Story) -> None:
+        self._story = story
+        self._talks: dict[int, dict[Cell, list[tuple[float, Move]]]] = {}
+        """By map, as a search reaches each."""
+        self._puzzles: set[int] = set()
+        """Rooms in which somebody has never been reached."""
+        self._surveyed_in: object = None
+
+    def seen_by(self, navigator: Navigator, has_flute: bool) -> Self:
+        """Make it ready for a search."""
         self._navigator, self._has_flute, here = navigator, has_flute, navigator.start
         self._world, self._memory = world, memory = navigator.world, navigator.memory
         self._least = navigator.graph.least_penalties
-        self._story = story
-        self._talks: dict[int, dict[Cell, list[tuple[float, Move]]]] = {}
-        """By map, as the search reaches each."""
-        self._puzzles: set[int] = set()
-        """Rooms in which somebody has never been reached."""
-        people = (person(here[0], number) for number in range(1, MOST_PEOPLE + 1))
-        unmet = any(each in world.things and each not in memory.asked for each in people)
+        state = memory.epoch, memory.focus, memory.blackouts, has_flute, navigator.avoided
+        if state != self._surveyed_in:
+            self._surveyed_in, self._talks = state, {}
+        self.forget(here[0])
+        unmet = any(e[1] and e not in memory.asked for e in navigator.graph.things_on(here[0]))
         self._puzzle = here[0] if unmet and world.terrain[here] not in OUTDOORS else None
         """This room, if somebody in it has not been reached. Its scenery may hide the way."""
         self._close = {self._puzzle, memory.focus and memory.focus[0]}
+        return self
+
+    def forget(self, number: int) -> None:
+        """Something may have changed on a map."""
+        self._talks.pop(number, None)
 
     def _survey(self, cell: Cell) -> None:
         world, memory, number = self._world, self._memory, cell[0]
@@ -73,24 +85,33 @@ class Frontier:
         wanted = {thing: penalty for thing, penalty in penalties.items() if penalty is not None}
         self._talks[number] = self._navigator.approaches(wanted)
         unmet = (e for e in things if e[1] and e not in world.idle_talks and e not in memory.asked)
+        self._puzzles.discard(number)
         if any(unmet) and world.terrain.get(cell) not in OUTDOORS:
             self._puzzles.add(number)
 
     def __call__(self, cell: Cell, budget: float) -> Sequence[tuple[float, Move]]:
-        if cell[0] not in self._talks:
+        if (number := cell[0]) not in self._talks:
             self._survey(cell)
-        moves, attempts = self._moves(cell, budget), self._memory.attempts
+        moves = self._talks[number].get(cell, [])
+        if (least := self._least.get(cell, 0)) < budget or (
+            least < math.inf and self._promising(number, budget)
+        ):
+            moves = moves + self._moves(cell)
+        attempts = self._memory.attempts
         return moves and [
             each for each in moves if attempts.get((cell, each[1].direction), 0) < MOST_ATTEMPTS
         ]
 
-    def _moves(self, cell: Cell, budget: float) -> Sequence[tuple[float, Move]]:
-        talks = self._talks[cell[0]].get(cell, ())
-        close = cell[0] in self._close or (budget > PUZZLE and cell[0] in self._puzzles)
-        if self._least.get(cell, 0) >= budget and not (close and budget > SCENERY_NEARBY):
-            return talks
-        untried, moves = list(self._untried(cell)), list(talks)
-        self._least[cell] = min((penalty for penalty, _ in untried), default=math.inf)
+    def _promising(self, number: int, budget: float) -> bool:
+        """Whether a map's scenery may be worth more now than when its penalties were kept."""
+        close = budget > SCENERY_NEARBY and number in self._close
+        return close or (budget > PUZZLE and number in self._puzzles)
+
+    def _moves(self, cell: Cell) -> list[tuple[float, Move]]:
+        untried, moves = list(self._untried(cell)), []
+        walled = (self._world.terrain.get(beside(cell, side)) for side in range(len(OFFSETS)))
+        idle = math.inf if self._world.ground.issuperset(walled) else NOTHING_NOW
+        self._least[cell] = min((penalty for penalty, _ in untried), default=idle)
         for penalty, move in untried:
             if move.verb == Verb.STEP:
                 penalty += self._navigator.tolls.get(beside(cell, move.direction), 0)
@@ -182,7 +203,9 @@ class Frontier:
         """Whether a cell is like a locked gate: indoors, with ground behind it and not beside."""
         terrain, ground = self._world.terrain, self._world.ground
         sides = [terrain.get(beside(cell, side)) for side in (direction ^ 2, direction ^ 3)]
-        through = terrain.get(beside(cell, direction)) in ground and ground.isdisjoint(sides)
+        behind = beside(cell, direction)
+        counter = behind in self._memory.obstacles and self._memory.obstacles[behind].person
+        through = terrain.get(behind) in ground and ground.isdisjoint(sides) and not counter
         return through and terrain[cell] not in OUTDOORS
 
     def _penalty(self, thing: Thing) -> float | None:
@@ -195,8 +218,12 @@ class Frontier:
             return None
         if thing not in memory.asked and done is False:
             return 0
+        if thing not in world.idle_talks and thing in memory.missing:
+            return WELL_KNOWN
         if thing not in world.idle_talks:
             return 0 if thing[1] else SCENERY if world.terrain[cell] in OUTDOORS else INDOOR_SIGN
+        if memory.asked.get(thing) == -1 and not world.idle_talks[thing] and thing[1]:
+            return 0  # Just beaten, and not heard since.
         if thing in world.sleepers and self._has_flute and thing not in memory.missing:
             return 0
         idle, near = (
@@ -212,7 +239,7 @@ class Frontier:
         if thing[0] % MODE in world.switches and world.controls_at(beside(cell, DOWN)):
             return None
         gate = thing in world.faces and self._bars_way(cell, world.faces[thing])
-        tiny = math.prod(world.sizes[cell[0]]) <= TINY_ROOM and not options
+        locked = thing in world.locks and not options
         if near or thing[0] == self._puzzle:
             return SCENERY_NEARBY + min(idle, NEARBY)
-        return (SCENERY_NEARBY if gate or tiny else SCENERY) + EACH_IDLE_TALK * (idle - 1)
+        return (SCENERY_NEARBY if gate or locked else SCENERY) + EACH_IDLE_TALK * (idle - 1)

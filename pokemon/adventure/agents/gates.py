@@ -73,7 +73,7 @@ class Opener:
         """To whatever is untried near the gate, such as the rest of a puzzle."""
         if self._memory.obstacles[gate].person or navigator.start[0] != gate[0]:
             return None
-        frontier = Frontier(navigator, self._story, has_flute=False)
+        frontier = Frontier(self._story).seen_by(navigator, has_flute=False)
         route = navigator.route(
             "Search for what opens a gate",
             lambda cell, budget: frontier(cell, budget) if cell[0] == gate[0] else (),

@@ -9,7 +9,7 @@ from pokemon.backends.gameboy.overworld import Cell
 
 RETRY_COST = 30
 """Steps that a way is worth going round once it has been found shut. It doubles each time."""
-MOST_DOUBLINGS = {True: 8, False: 5}
+MOST_DOUBLINGS = {True: 8, False: 3}
 """By whether the obstacle is visible. Most people stand where they do for good."""
 
 

@@ -1,25 +1,27 @@
-"""Dijkstra's algorithm over the learned map, to the cheapest of many possible last moves."""
+"""Routes over the learned map, to the cheapest of many possible last moves."""
 
-import heapq
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
+from pokemon.adventure.agents.dijkstra import Dijkstra
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.story import Story
-from pokemon.adventure.agents.world import Thing, World, fixture
+from pokemon.adventure.agents.world import MODE, Thing, World, fixture
 from pokemon.adventure.skills.party import FieldMove
-from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside
+from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside, tileset_of
 
 DOOR_COST, MENU_COST, WANDERER_COST, HABITAT_COST = 4, 15, 6, 2
 """In steps: a fade, the menus, waiting for somebody, and the chance of a wild battle."""
 COUNTER_COST = 3
 TOO_EARLY_COST = 400
 """For a way that was still shut at this point of the story when that was learned."""
+AROUND = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if abs(x) + abs(y) <= 2]
 
 
 class Verb(Enum):
@@ -62,6 +64,8 @@ class Route:
     event: int | None = None
     """The one that the last move should bring about."""
     explores: bool = False
+    penalty: float = 0
+    """That of the last move."""
 
 
 Goal = Callable[[Cell, float], Iterable[tuple[float, Move]]]
@@ -97,42 +101,53 @@ class Graph:
         self.edges: dict[Cell, list[Edge]] = {}
         self.least_penalties: dict[Cell, float] = {}
         """The frontier's, kept in the same way."""
-        self._rules: object = None
-        self._walls: object = None
+        self.dijkstra = Dijkstra[Cell](lambda cell: [each[:3] for each in self.edges_from(cell)])
+        self._tables = self._table_sizes()
         self._things: dict[int, list[Thing]] = {}
         self._things_listed = 0
 
     def things_on(self, number: int) -> list[Thing]:
         """Those of one map."""
-        for thing in itertools.islice(self.world.things, self._things_listed, None):
-            self._things.setdefault(thing[0], []).append(thing)
-        self._things_listed = len(self.world.things)
+        if self._things_listed < len(self.world.things):
+            for thing in itertools.islice(self.world.things, self._things_listed, None):
+                self._things.setdefault(thing[0], []).append(thing)
+            self._things_listed = len(self.world.things)
         return self._things.get(number, [])
 
     def forget(self, cells: Iterable[Cell]) -> None:
         """Something may have been learned of these cells."""
         for cell in cells:
-            self.edges.pop(cell, None)
-            self.least_penalties.pop(cell, None)
+            if self.edges.pop(cell, None) is not None:
+                self.dijkstra.forget(cell)
+                self.least_penalties.pop(cell, None)
+
+    def forget_around(self, cells: Iterable[Cell]) -> None:
+        """The same, for those within two steps too."""
+        self.forget({(on, x + across, y + down) for on, x, y in cells for across, down in AROUND})
+
+    def forget_alike(self, *cells: Cell) -> None:
+        """After a move at these cells, forget wherever else what it taught may hold."""
+        (kinds, maps), self._tables = self._tables, self._table_sizes()
+        terrain = self.world.terrain
+        if kinds != self._tables[0]:
+            tilesets = {tileset_of(terrain[cell]) for cell in cells}
+            self.forget([e for e in self.edges if tileset_of(terrain.get(e, -1)) in tilesets])
+        elif maps != self._tables[1]:
+            numbers = {cell[0] % MODE for cell in cells}
+            self.forget([each for each in self.edges if each[0] % MODE in numbers])
 
     def update(self, abilities: Collection[FieldMove]) -> None:
-        """Forget all, if something has been learned that holds in many places."""
-        world, self.abilities = self.world, abilities
-        tables: tuple[Sized, ...] = (
-            world.ground,
-            world.ledges,
-            world.opens,
-            world.cliffs,
-            world.borders,
-            world.habitats,
-        )
-        rules = [*map(len, tables), sum(map(len, world.controls.values())), *abilities]
-        walls = [*rules, len(world.walls), len(world.speaking)]
-        if rules != self._rules:
-            self.edges.clear()
-        if walls != self._walls:
-            self.least_penalties.clear()
-        self._rules, self._walls = rules, walls
+        """Be told which field moves can be used."""
+        if abilities != self.abilities:
+            self.abilities = abilities
+            self.forget(list(self.edges))
+
+    def _table_sizes(self) -> tuple[int, int]:
+        """How much is known of kinds, and of whole maps."""
+        world = self.world
+        kinds = world.ground, world.ledges, world.opens, world.cliffs, world.speaking
+        maps = world.borders, world.habitats, *world.controls.values()
+        return sum(map(len, kinds)), sum(map(len, maps))
 
     def edges_from(self, cell: Cell) -> list[Edge]:
         """Each way on that is known."""
@@ -184,44 +199,44 @@ class Navigator:
     ) -> None:
         """``bound_for`` is the number of the event that is the aim, if there is one."""
         self.graph, self.world, self.memory, self.avoided = graph, graph.world, memory, avoided
-        self.start, crowded = scene.place, (each.cell for each in scene.people)
-        self.tolls: dict[Cell, float] = dict.fromkeys(crowded, WANDERER_COST)
-        """What it costs to count on a cell. It is infinite for one that is shut."""
-        self.tolls |= {cell: memory.toll(cell, opening_gates) for cell in memory.obstacles}
-        stage = max(memory.stage, bound_for)
-        for cell, opening in self.world.shut_until.items():
-            if stage < opening:
-                self.tolls[cell] = self.tolls.get(cell, 0) + TOO_EARLY_COST
-        self.tolls |= dict.fromkeys(avoided, math.inf)
+        self.start, self._people = scene.place, scene.people
+        self._opening_gates, self._stage = opening_gates, max(memory.stage, bound_for)
+        self.local = False
+        """Whether to leave out the obstacles of other maps, for a search of a few steps."""
 
-    def route(self, aim: str, goal: Goal, limit: float = math.inf) -> Route | None:
-        """The moves to the cheapest last move, if there is one that costs less than the limit."""
-        start = self.start
-        queue: list[tuple[float, Cell]] = [(0, start)]
-        costs: dict[Cell, float] = {start: 0}
-        came_by: dict[Cell, tuple[Cell, Edge]] = {}
-        edges_from, tolls, last = self.graph.edges_from, self.tolls, None
-        while queue:
-            cost, cell = heapq.heappop(queue)
-            if cost >= limit:
+    @cached_property
+    def tolls(self) -> dict[Cell, float]:
+        """What it costs to count on a cell. It is infinite for one that is shut."""
+        memory, here, opening_gates = self.memory, self.start[0], self._opening_gates
+        tolls: dict[Cell, float] = {each.cell: WANDERER_COST for each in self._people}
+        obstacles = [e for e in memory.obstacles if e[0] == here] if self.local else memory.obstacles
+        tolls |= {cell: memory.toll(cell, opening_gates) for cell in obstacles}
+        for cell, opening in self.world.shut_until.items():
+            if self._stage < opening:
+                tolls[cell] = tolls.get(cell, 0) + TOO_EARLY_COST
+        return tolls | dict.fromkeys(self.avoided, math.inf)
+
+    def route(
+        self, aim: str, goal: Goal, limit: float = math.inf, least_penalty: float = 0
+    ) -> Route | None:
+        """The moves to the cheapest last move, if there is one that costs less than the limit.
+
+        The search ends sooner if it may assume a ``least_penalty``.
+        """
+        graph, last, paid = self.graph, None, 0.0
+        # Each cell may lead to one that has not been seen.
+        cells = graph.dijkstra.search(self.start, self.tolls, 2 * len(self.world.terrain) + 100)
+        for cell, cost in cells:
+            if cost + least_penalty >= limit:
                 break
-            if cost > costs[cell]:
-                continue
             for penalty, move in goal(cell, limit - cost):
                 if cost + penalty < limit:
-                    limit, last = cost + penalty, move
-            for edge in edges_from(cell):
-                to, total = edge[0], cost + edge[1] + tolls.get(edge[2], 0)
-                if total < costs.get(to, limit):
-                    costs[to], came_by[to] = total, (cell, edge)
-                    heapq.heappush(queue, (total, to))
+                    limit, last, paid = cost + penalty, move, penalty
         if last is None:
             return None
-        moves, cell = deque([last]), last.cell
-        while cell != start:
-            cell, edge = came_by[cell]
-            moves.appendleft(edge.move(cell))
-        return Route(aim, moves)
+        path = graph.dijkstra.path(last.cell)
+        moves = deque([*(graph.edges[cell][at].move(cell) for cell, at in path), last])
+        return Route(aim, moves, penalty=paid)
 
     def stepping_on(self, wanted: Callable[[Cell], float | None]) -> Goal:
         """To step on any cell for which there is a penalty."""

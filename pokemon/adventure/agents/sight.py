@@ -2,10 +2,13 @@
 
 from collections.abc import Collection
 
-from pokemon.adventure.agents.memory import Memory
+from pokemon.adventure.agents.memory import Memory, Obstacle
 from pokemon.adventure.agents.search import Graph
-from pokemon.adventure.agents.world import Thing, World, fixture, person
-from pokemon.backends.gameboy.overworld import MOST_PEOPLE, OFFSETS, Cell, Scene, beside
+from pokemon.adventure.agents.world import OUTDOORS, Thing, World, fixture, person
+from pokemon.backends.gameboy.overworld import Cell, Scene
+
+INDOOR_FAILURES = 6
+"""Somebody who stands in a room is doubted as much as a way that was found shut so often."""
 
 
 def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thing] = ()) -> bool:
@@ -14,12 +17,12 @@ def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thin
     world.sizes[number] = scene.size
     world.doors.update(scene.doors)
     memory.maps.add(number)
-    graph.forget(scene.terrain)
     standing = {each.cell: person(number, each.number) for each in scene.people if not each.wanders}
     _note_homes(world, memory, number, standing)
     gates: set[Cell] = set()
+    indoors = scene.terrain[scene.place] not in OUTDOORS
     news = _observe_terrain(scene, graph, memory, gates)
-    for cell in (memory.obstacles.keys() & scene.terrain.keys()) - gates - standing.keys():
+    for cell in {each for each in scene.terrain if each in memory.obstacles} - gates - standing.keys():
         if (obstacle := memory.obstacles[cell]).visible:
             del memory.obstacles[cell]
             if obstacle.person and obstacle.person not in standing.values():
@@ -27,6 +30,8 @@ def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thin
     for cell in sorted(gates):
         memory.block(cell, visible=True, gate=True)
     for cell, thing in standing.items():
+        if cell not in memory.obstacles and thing not in leavers and indoors:
+            memory.obstacles[cell] = Obstacle(memory.epoch, True, INDOOR_FAILURES)
         memory.block(cell, visible=True, gate=thing in leavers, person=thing)
     return _observe_things(scene, graph, memory) or news
 
@@ -51,19 +56,20 @@ def _note_homes(world: World, memory: Memory, number: int, standing: dict[Cell, 
 
 def _observe_terrain(scene: Scene, graph: Graph, memory: Memory, gates: set[Cell]) -> bool:
     """What was once ground is added to ``gates``. A tree that was cut stays: it grows back."""
-    world, news = graph.world, False
+    world, news = graph.world, []
     for cell, kind in [each for each in scene.terrain.items() if each not in world.terrain.items()]:
         known = world.terrain.get(cell)
         if known in world.ground and not world.passable(kind) and cell != scene.place:
             gates.add(cell)
         elif known not in world.opens:
-            world.terrain[cell], news = kind, True
-            graph.forget(beside(cell, side) for side in range(len(OFFSETS)))
+            world.terrain[cell] = kind
+            news.append(cell)
             if known is None:
                 memory.progress_at = memory.frames
             elif known not in world.ground:
                 note_shut(world, memory, cell)
-    return news
+    graph.forget_around(news)
+    return bool(news)
 
 
 def _observe_things(scene: Scene, graph: Graph, memory: Memory) -> bool:
@@ -72,7 +78,7 @@ def _observe_things(scene: Scene, graph: Graph, memory: Memory) -> bool:
     seen |= {fixture(cell): cell for cell in scene.signs}
     news = not seen.keys() <= world.things.keys()
     world.things.update(seen)
-    for thing in (person(number, each) for each in range(1, MOST_PEOPLE + 1)):
+    for thing in (each for each in graph.things_on(number) if each[1]):
         if thing in seen and thing in memory.missing:
             memory.missing.remove(thing)
             memory.asked[thing], news = -1, True

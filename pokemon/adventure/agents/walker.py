@@ -70,7 +70,6 @@ class Walker:
         """Make a move from where the player stands."""
         target = move.target
         self.player.willing |= target in self.memory.offers or target in self.world.tolls
-        self.graph.forget(self.scene.terrain)
         match move.verb:
             case Verb.STEP:
                 outcome = self._step(move.direction)
@@ -83,6 +82,9 @@ class Walker:
                 outcome = self._push(move.direction)
             case Verb.LOOK:
                 outcome = Outcome(Happening())
+        if self.scene.place != move.to or move.to in self.world.doors:
+            self.graph.forget_around([move.cell])
+        self.graph.forget_alike(move.cell, self.scene.place)
         self.player.willing, self.player.choice = False, 0
         if outcome.happening.declined:
             self.memory.offers.add(target)
@@ -199,10 +201,12 @@ class Walker:
         elif thing not in world.things:
             world.things[thing], world.faces[thing] = cell, move.direction
             world.speaking.add((kind, move.direction))
-        if thing in world.things:
+        if thing in world.things and not happening.lost:
             world.idle_talks[thing] = world.idle_talks.get(thing, 0) + (outcome.event is None)
         if happening.found_sleeper:
             world.sleepers.add(thing)
+        if happening.found_lock:
+            world.locks.add(thing)
         if happening.found_boulder:
             world.boulders.add(thing)
         if happening.stock:
@@ -227,8 +231,9 @@ class Walker:
             world.menus[key] = max(tried, choice), happening.options
         elif tried < options:
             self.memory.misses[thing] = options
-        if choice and overworld.lift_floor(state) != floor:
-            world.lifts.add(number)
+        if choice and overworld.lift_floor(state) != floor and number not in world.lifts:
+            world.add_lift(number)
+            self.graph.forget(list(self.graph.edges))
         if choice and number in world.lifts:
             player.await_control()
         if not thing[1] and happening.agreed and not happening.fights:

@@ -61,7 +61,9 @@ def learn_habitats(world: World, scene: Scene, happening: Happening) -> None:
     """The wild Pokémon that a step met live on the kind of cell where it ended."""
     for fight in happening.fights:
         if fight.wild and fight.species and not happening.words:
-            levels = world.habitats.setdefault((scene.place[0], scene.terrain[scene.place]), {})
+            habitat = scene.place[0], scene.terrain[scene.place]
+            world.encounters[habitat] = world.encounters.get(habitat, 0) + 1
+            levels = world.habitats.setdefault(habitat, {})
             levels[fight.species] = max(fight.level, levels.get(fight.species, 0))
 
 

@@ -18,6 +18,8 @@ Habitat = tuple[int, Kind]
 MODE = 256
 """A lift at each floor, and a map with its switch on, is a map of its own. Its number is the
 game's plus a multiple of this, so that search needs no other state than the cell."""
+OUTDOORS = range(256)
+"""The kinds of the first tileset."""
 
 
 def person(map_number: int, number: int) -> Thing:
@@ -95,6 +97,7 @@ class World(Struct):
     """How many of a machine's options have been tried, and how many it has."""
     trainers: set[Thing] = set()
     sleepers: set[Thing] = set()
+    locks: set[Thing] = set()
     boulders: set[Thing] = set()
     plates: dict[Cell, int | None] = {}
     """The fact that a boulder on a cell brought about, if any."""
@@ -104,11 +107,34 @@ class World(Struct):
     shops: dict[Thing, list[int]] = {}
     habitats: dict[Habitat, dict[int, int]] = {}
     """The wild species met there, and the highest level of each."""
+    encounters: dict[Habitat, int] = {}
+    """How many wild Pokémon that knowledge rests on."""
 
     @property
     def map_count(self) -> int:
         """How many of the game's maps have been seen."""
         return len({number % MODE for number in self.sizes})
+
+    def add_lift(self, lift: int) -> None:
+        """A map has turned out to be a lift, so each floor's door leads to that floor's copy."""
+        self.lifts.add(lift)
+        copies = set()
+
+        def at_floor(cell: Cell, floor: int) -> Cell:
+            copies.add(number := lift + MODE * (1 + floor))
+            return number, *cell[1:]
+
+        for cell, to in self.warps.items():
+            if to[0] == lift:
+                self.warps[cell] = at_floor(to, cell[0])
+        for way, end in self.exits.items():
+            if end and end[0] == lift:
+                self.exits[way] = at_floor(end, way[0][0])
+        room = {cell[1:]: kind for cell, kind in self.terrain.items() if cell[0] == lift}
+        for number in copies:
+            self.sizes[number] = self.sizes[lift]
+            self.terrain |= {(number, *spot): kind for spot, kind in room.items()}
+            self.doors |= {(number, *spot) for spot in room if (lift, *spot) in self.doors}
 
     def controls_at(self, cell: Cell) -> dict[tuple[int, int], Cell]:
         """A lift's panel works alike at every floor."""

@@ -64,6 +64,11 @@ class Happening:
         return "requires STRENGTH" in " ".join(self.words)
 
     @property
+    def found_lock(self) -> bool:
+        """Whether the text asks for a key."""
+        return any("KEY" in page for page in self.words)
+
+    @property
     def timed_out(self) -> bool:
         """Whether a paid visit has ended, which takes the player to its entrance."""
         return "Time's up" in " ".join(self.words)

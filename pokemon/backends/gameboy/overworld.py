@@ -18,6 +18,7 @@ CYCLING, SURFING = 1, 2
 SPRITE_BYTES, SPRITE_MARGIN, OFF_SCREEN, WANDERS = 16, 4, 0xFF, 0xFE
 SCRIPT_IN_CONTROL, WARPING, BATTLE_JUST_OVER = 0b1010_0001, 0b0001_1000, 0b0010_0000
 BADGE_COUNT, MOST_PEOPLE = 8, 15
+SCENERY = bytes(range(Tile.FIRST_SIGN))
 
 Cell = tuple[int, int, int]
 """A map's number, x and y. One step crosses one cell, which is 2x2 tiles."""
@@ -53,7 +54,8 @@ def cycling(state: GameState) -> bool:
 
 def shows_map(state: GameState) -> bool:
     """Whether the screen holds scenery and nothing else."""
-    return 0 < max(state.read(addresses.TILE_MAP, ROWS * COLUMNS)) < Tile.FIRST_SIGN
+    tiles = state.read(addresses.TILE_MAP, ROWS * COLUMNS)
+    return any(tiles) and not tiles.translate(None, SCENERY)
 
 
 def in_motion(state: GameState) -> bool:
@@ -99,7 +101,12 @@ class Scene:
     @property
     def tileset(self) -> int:
         """The number of the set of tiles that the map is drawn with."""
-        return self.terrain[self.place] >> 8
+        return tileset_of(self.terrain[self.place])
+
+
+def tileset_of(look: int) -> int:
+    """The set of tiles that a cell's look is from."""
+    return look >> 8
 
 
 def lift_floor(state: GameState) -> int:
