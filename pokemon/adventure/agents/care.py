@@ -1,16 +1,17 @@
 """Scripted rules for when the party needs looking after. Where to go for that is learned."""
 
-from pokemon.adventure.agents.search import Goal, Navigator, Route
+from pokemon.adventure.agents.frontier import BORDER, DOOR
+from pokemon.adventure.agents.search import Goal, Move, Navigator, Route, Verb
 from pokemon.adventure.agents.walker import Walker
 from pokemon.adventure.agents.world import Habitat
 from pokemon.adventure.skills import party, shopping, start_menu
 from pokemon.backends.gameboy import items, overworld
-from pokemon.backends.gameboy.overworld import beside
+from pokemon.backends.gameboy.overworld import Cell, beside
 from pokemon.battle.dex import Status
 
 FIT, SPENT = 0.3, 0.65
 """Degrees of wear. Up to the first it takes on a trainer, and a loss is blamed on its level."""
-IN_PASSING, NEAR, FAR = 25, 45, 300
+IN_PASSING, NEAR, FAR = 25, 45, 500
 """The steps that a healer is worth when scratched, when no longer fit, and when spent."""
 MOST_FAILURES = 2
 POTION_HEALTH = 0.5
@@ -71,6 +72,20 @@ class Care:
         if not route and self.wear >= SPENT:
             route = navigator.route("Heal", goal, FAR)
         memory.healing = route is not None
+        return route
+
+    def way_back(self, navigator: Navigator, frontier: Goal) -> Route | None:
+        """With no known way to a healer: to try a door or a border by which it came."""
+        entrances = self._memory.entrances
+        near = entrances | {beside(cell, side) for cell in entrances for side in range(4)}
+
+        def goal(cell: Cell, _: float) -> list[tuple[float, Move]]:
+            moves = frontier(cell, BORDER + 1) if cell in near else ()
+            ways = (move for cost, move in moves if move.verb == Verb.STEP and DOOR <= cost <= BORDER)
+            return [(0, move) for move in ways]
+
+        if route := navigator.route("Find the way back", goal, FAR):
+            route.explores = True
         return route
 
     def _take_medicine(self) -> bool:

@@ -55,6 +55,8 @@ class Explorer:
         """Called as each move is about to be made."""
         self._unsolved: object = None
         self._visits = 0
+        self._no_way: dict[int, tuple[int, ...]] = {}
+        """When each event was last out of reach."""
         self._opener = Opener(self.walker, lambda gates: self._navigator(False, True, gates))
         self._frontier = Frontier(story)
         self._sweep: tuple[object, float] = None, 0
@@ -135,8 +137,10 @@ class Explorer:
             interrupted = missed or happening.fights or happening.timed_out or outcome.event
             if not (interrupted or events[route.event].holds(self.walker.facts)):
                 self._give_up(route.event)
-        if route.explores and not route.moves and not happening.fights:
-            spot = move.cell, move.direction
+        astray = move.verb == Verb.STEP and self.walker.scene.place not in (move.to, move.cell)
+        if route.explores and (astray or not route.moves) and not happening.fights:
+            last = route.moves[-1] if route.moves else move
+            spot = last.cell, last.direction
             memory.attempts[spot] = memory.attempts.get(spot, 0) + (1 if happening.words else 5)
         if memory.stuck_on is not None:
             if outcome.event is not None and route.explores:
@@ -252,14 +256,14 @@ class Explorer:
     def _bring_about(self, number: int, weak: bool = False) -> Route | None:
         """The way to an event, or to what its battle calls for. If ``weak``, to a trainer near."""
         memory, event, level = self.memory, self.story.events[number], self.walker.level
-        if memory.tried.get(number) == memory.epoch:
+        if memory.tried.get(number) == memory.epoch or self._no_way.get(number) == self._ways:
             return None
         if level < memory.wanted_level and (route := self._train(number)):
             return route
         navigator = self._navigator(wary=False, opening_gates=True, bound_for=number)
         if not (route := navigator.route_to_event(f"Go to {event}", self.story, {number: 0})):
-            memory.tried[number] = memory.epoch
-            return None
+            self._no_way[number] = self._ways
+            return self._care.way_back(navigator, self._untried(navigator))
         if event.level and len(route.moves) < NEAR_A_BATTLE:
             memory.wanted_level = max(memory.wanted_level, event.level)
             training = self._train(number) if level < event.level else None
@@ -287,12 +291,22 @@ class Explorer:
         route = navigator.route("", self._care.hunting(navigator))
         return self._care.settle_in(route) if route else None
 
+    @property
+    def _ways(self) -> tuple[int, ...]:
+        """This changes whenever a place that was out of reach may no longer be."""
+        world, memory = self.world, self.memory
+        doors = len(world.warps) + len(world.exits) + len(world.borders)
+        return memory.epoch, doors, self._visits
+
+    def _untried(self, navigator: Navigator) -> Frontier:
+        flute = items.FLUTE in overworld.bag(self.player.console.memory())
+        return self._frontier.seen_by(navigator, flute)
+
     def _explore(self, limit: float = math.inf) -> Route | None:
         """To the nearest thing untried. After a loss, training comes first unless that is near."""
         level, navigator = self.walker.level, self._navigator(opening_gates=True)
         navigator.local = limit <= DOOR
-        flute = items.FLUTE in overworld.bag(self.player.console.memory())
-        frontier = self._frontier.seen_by(navigator, flute)
+        frontier = self._untried(navigator)
         training = level < self.memory.wanted_level
         self.player.stance.fight_from_level = 0 if training else round(WORTHY_FOE * level)
         if training and (route := self._challenge(len(self.story.events), NEAR_A_BATTLE)):
@@ -303,11 +317,9 @@ class Explorer:
             yield from frontier(cell, budget)
             yield from hunting(cell, budget)
 
-        def way_out(cell: Cell, budget: float) -> list[tuple[float, Move]]:
-            moves = frontier(cell, budget)
-            return [(cost + BORDER * (move.verb == Verb.TALK), move) for cost, move in moves]
-
-        goal = way_out if self._care.wear >= SPENT else either if training else frontier
+        if self._care.wear >= SPENT and (route := self._care.way_back(navigator, frontier)):
+            return route
+        goal = either if training else frontier
         known = self.memory.epoch, len(self.world.terrain), len(self.memory.facts)
         sweeping = known == self._sweep[0] and limit == math.inf and goal is frontier
         if not (route := navigator.route("", goal, limit, self._sweep[1] if sweeping else 0)):

@@ -73,6 +73,8 @@ class Memory(Struct):
     healing: bool = False
     """Whether it is on its way to a healer."""
     last_healer: Thing | None = None
+    entrances: set[Cell] = set()
+    """Where it has come in, since then. A door is not known to lead back until that is tried."""
 
     tried: dict[int, int] = {}
     """The epoch in which each event last failed to happen."""

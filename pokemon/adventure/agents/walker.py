@@ -12,7 +12,7 @@ from pokemon.adventure.agents.world import MODE, Thing, World, fixture, in_any_m
 from pokemon.adventure.skills import start_menu
 from pokemon.adventure.skills.party import FieldMove, attacks_left, health, read_party
 from pokemon.adventure.skills.player import Happening, Player
-from pokemon.backends.gameboy import overworld
+from pokemon.backends.gameboy import items, overworld
 from pokemon.backends.gameboy.overworld import (
     Cell,
     Facts,
@@ -117,6 +117,8 @@ class Walker:
             return self._bumped(before, direction)
         story_moved = outcome.event is not None
         ways.learn_step(world, self.memory, before, direction, self.scene, happening, story_moved)
+        if distance(self.scene.place, ahead) > 2:
+            self.memory.entrances.add(self.scene.place)
         ways.learn_habitats(world, self.scene, happening)
         return outcome
 
@@ -205,6 +207,8 @@ class Walker:
             world.idle_talks[thing] = world.idle_talks.get(thing, 0) + (outcome.event is None)
         if happening.found_sleeper:
             world.sleepers.add(thing)
+            if not happening.fights and items.FLUTE in overworld.bag(self.player.console.memory()):
+                world.sleepers.remove(thing)  # It only spoke of one.
         if happening.found_lock:
             world.locks.add(thing)
         if happening.found_boulder:
@@ -215,6 +219,9 @@ class Walker:
         if restored or "We heal your" in " ".join(happening.words):
             world.healers.add(thing)
             memory.last_healer = thing
+            memory.entrances.clear()
+        elif worn and happening.words:
+            world.healers.discard(thing)
         return outcome
 
     def _operate(self, move: Move, thing: Thing, cell: Cell) -> Outcome:
@@ -327,7 +334,7 @@ class Walker:
             memory.progress_at = memory.frames
         self._carry_switch()
         self.look()
-        if new and happening.eventful:
+        if new and happening.eventful and not happening.timed_out:
             grown = len(self.party) > len(before)
             unlocked = cell in self.scene.terrain and self.scene.terrain[cell] != was.terrain.get(
                 cell

@@ -30,7 +30,7 @@ def learn_step(
         world.warps.pop(ahead, None)
         if ahead in world.doors:
             world.mats.add(ahead)
-    elif happening.agreed and now[0] != cell[0] and ahead in {*memory.offers, *world.tolls}:
+    elif happening.agreed and now[0] != cell[0] and world.doors.isdisjoint((cell, ahead)):
         world.warps[ahead] = now
         world.tolls.add(ahead)
     elif spoken and not story_moved and now[0] == cell[0]:

@@ -21,6 +21,8 @@ STEP_FRAMES = 18
 LOOK_FRAMES = 6
 CALM_FRAMES = 16
 """A script may leave the player free for a moment between two of its parts."""
+WARP_FRAMES = 60
+"""When a script takes the player away, the map's number changes well before the map."""
 FROZEN_FRAMES = 600
 """A screen that B has not changed for this long gets the other buttons, each in turn."""
 WAYS_OUT = (Button.A, Button.START, Button.DOWN, Button.B)
@@ -133,6 +135,7 @@ class Player:
         """Go on until a menu waits, and give that screen, or None once the player is free."""
         console, last = self.console, b""
         begun = changed = calm = console.frames
+        number = console.memory().byte(addresses.MAP)
         while console.frames < begun + LONGEST_SCENE:
             frame = console.look()
             state, text, now = frame.state, frame.text, console.frames
@@ -149,7 +152,8 @@ class Player:
             if overworld.shows_map(state) and not state.in_battle:
                 busy = overworld.in_motion(state) or overworld.scripted(state)
                 calm = now if busy else calm
-                quiet = not happening.eventful or now - calm >= CALM_FRAMES
+                pause = WARP_FRAMES if state.byte(addresses.MAP) != number else CALM_FRAMES
+                quiet = not happening.eventful or now - calm >= pause
                 if (quiet and not busy) or now - changed > 2 * FROZEN_FRAMES:
                     return None
                 console.wait(2 if now - begun < STEP_FRAMES else LOOK_FRAMES)
