@@ -24,7 +24,8 @@ DOOR = 14
 """So that a room is seen before it is left."""
 BORDER = 70
 """So that a town is seen before it is left."""
-FIELD_MOVE = 20
+FIELD_MOVE, REMOTE_FIELD_MOVE = 20, 800
+"""The second is added in a room other than this one."""
 NEARBY, NEARBY_CELLS = 6, 8
 """Asking again close to where the story last moved on."""
 SCENERY_NEARBY = 30
@@ -41,8 +42,10 @@ NOTHING_NOW = 1e6
 """Beside scenery, which may become worth trying."""
 MOST_ATTEMPTS = 20
 """What has taught nothing by now is left for another epoch. A lift has a dozen floors to try."""
-SMALL_ROOM = 100
+SMALL_ROOM, LARGE_ROOM, WIDEST_DOOR = 100, 400, 3
 """In cells."""
+LARGE_ROOM_HASTE = 6
+"""In a large room, a puzzle is so much likelier."""
 
 
 class Frontier:
@@ -53,7 +56,7 @@ class Frontier:
         self._talks: dict[int, dict[Cell, list[tuple[float, Move]]]] = {}
         """By map, as a search reaches each."""
         self._puzzles: set[int] = set()
-        """Rooms in which somebody has never been reached."""
+        """Rooms with a switch, or in which somebody or some door has never been reached."""
         self._surveyed_in: object = None
 
     def seen_by(self, navigator: Navigator, has_flute: bool) -> Self:
@@ -85,27 +88,35 @@ class Frontier:
         wanted = {thing: penalty for thing, penalty in penalties.items() if penalty is not None}
         self._talks[number] = self._navigator.approaches(wanted)
         unmet = (e for e in things if e[1] and e not in world.idle_talks and e not in memory.asked)
-        self._puzzles.discard(number)
-        if any(unmet) and world.terrain.get(cell) not in OUTDOORS:
-            self._puzzles.add(number)
+        puzzle = world.terrain.get(cell) not in OUTDOORS and (
+            any(unmet) or number % MODE in world.switches or self._shut_off(number)
+        )
+        if puzzle != (number in self._puzzles):
+            self._puzzles ^= {number}
+            for each in [each for each in self._least if each[0] == number]:
+                del self._least[each]
+
+    def _shut_off(self, number: int) -> bool:
+        """Whether a large room has a door that has been seen and not reached."""
+        world = self._world
+        if math.prod(world.sizes.get(number, (0, 0))) < LARGE_ROOM:
+            return False
+        doors = [door for door in world.doors if door[0] == number]
+        used = [door for door in doors if door in world.warps or door in world.mats]
+        used += [cell for cell, _ in world.exits if cell[0] == number]
+        return any(all(distance(door, each) > WIDEST_DOOR for each in used) for door in doors)
 
     def __call__(self, cell: Cell, budget: float) -> Sequence[tuple[float, Move]]:
         if (number := cell[0]) not in self._talks:
             self._survey(cell)
         moves = self._talks[number].get(cell, [])
-        if (least := self._least.get(cell, 0)) < budget or (
-            least < math.inf and self._promising(number, budget)
-        ):
+        least = self._least.get(cell, 0)
+        if least < budget or (number in self._close and least < math.inf and budget > SCENERY_NEARBY):
             moves = moves + self._moves(cell)
         attempts = self._memory.attempts
         return moves and [
             each for each in moves if attempts.get((cell, each[1].direction), 0) < MOST_ATTEMPTS
         ]
-
-    def _promising(self, number: int, budget: float) -> bool:
-        """Whether a map's scenery may be worth more now than when its penalties were kept."""
-        close = budget > SCENERY_NEARBY and number in self._close
-        return close or (budget > PUZZLE and number in self._puzzles)
 
     def _moves(self, cell: Cell) -> list[tuple[float, Move]]:
         untried, moves = list(self._untried(cell)), []
@@ -115,6 +126,8 @@ class Frontier:
         for penalty, move in untried:
             if move.verb == Verb.STEP:
                 penalty += self._navigator.tolls.get(beside(cell, move.direction), 0)
+            elif move.verb == Verb.USE and self._world.terrain[cell] not in OUTDOORS:
+                penalty += 0 if cell[0] == self._navigator.start[0] else REMOTE_FIELD_MOVE
             if not move.thing or self._memory.asked.get(move.thing) != self._memory.epoch:
                 moves.append((penalty, move))
         return moves
@@ -182,18 +195,19 @@ class Frontier:
         if thing in world.things or (ahead, direction) in world.silent:
             return
         width, height = world.sizes[cell[0]]
+        haste = LARGE_ROOM_HASTE if width * height >= LARGE_ROOM else 1
         near = focus is not None and distance(focus, ahead) <= NEARBY_CELLS
         talk = Move(Verb.TALK, cell, direction, ahead, thing)
         if (kind, direction) in world.speaking:
             promising = near or cell[0] == self._puzzle or self._bars_way(ahead, direction)
-            remote = PUZZLE if cell[0] in self._puzzles else SCENERY
+            remote = PUZZLE // haste if cell[0] in self._puzzles else SCENERY
             yield (SCENERY_NEARBY if promising else remote), talk
         elif near and direction == UP and width * height <= SMALL_ROOM and world.inside(ahead):
             yield SCENERY_NEARBY, talk
         elif cell[0] in self._puzzles and (
             self._bars_way(ahead, direction) or (direction == UP and self._stands_alone(ahead))
         ):
-            yield PUZZLE_PROBE, talk
+            yield PUZZLE_PROBE // haste, talk
 
     def _stands_alone(self, cell: Cell) -> bool:
         terrain = self._world.terrain
@@ -236,6 +250,8 @@ class Frontier:
             known = any(thing in each for each in (world.trainers, world.shops, world.healers))
             usual = SAME_MAP_AS_AN_EVENT if self._eventful else ELSEWHERE
             return (WELL_KNOWN if known else usual) + EACH_IDLE_TALK * idle
+        if world.terrain[cell] in world.ground and not memory.is_shut_gate(cell):
+            return None  # A lock that has been opened.
         if thing[0] % MODE in world.switches and world.controls_at(beside(cell, DOWN)):
             return None
         gate = thing in world.faces and self._bars_way(cell, world.faces[thing])

@@ -78,7 +78,7 @@ class Story(Struct):
 
     def milestones(self) -> list[int]:
         """In the order in which they were first reached."""
-        return [number for number, event in enumerate(self.events) if event.milestone]
+        return [at for at, event in enumerate(self.events) if event.facts[0] in Facts.MILESTONES]
 
     def precious_items(self) -> set[int]:
         """Those that an event of the story gave."""
@@ -106,8 +106,9 @@ class Story(Struct):
 
     def plan(self, count: int, known: Set[int]) -> list[int]:
         """``essential`` with what is suspect or useful on the way to those milestones."""
-        reached = [each for each in self.milestones() if self.events[each].done(known)]
-        coming = [each for each in self.milestones() if each not in reached][:count]
+        milestones = self.milestones()
+        reached = [each for each in milestones if self.events[each].done(known)]
+        coming = [each for each in milestones if each not in reached][:count]
         end = coming[-1] if len(coming) == count > 0 else len(self.events)
         on_the_way = list(enumerate(self.events))[max(reached, default=0) : end]
         suspects = [number for number, event in on_the_way if event.suspect or event.useful]

@@ -205,10 +205,10 @@ class Walker:
             world.speaking.add((kind, move.direction))
         if thing in world.things and not happening.lost:
             world.idle_talks[thing] = world.idle_talks.get(thing, 0) + (outcome.event is None)
-        if happening.found_sleeper:
+        if not happening.fights and items.FLUTE in overworld.bag(self.player.console.memory()):
+            world.sleepers.discard(thing)  # It only spoke of one.
+        elif happening.found_sleeper:
             world.sleepers.add(thing)
-            if not happening.fights and items.FLUTE in overworld.bag(self.player.console.memory()):
-                world.sleepers.remove(thing)  # It only spoke of one.
         if happening.found_lock:
             world.locks.add(thing)
         if happening.found_boulder:
@@ -296,6 +296,8 @@ class Walker:
         outcome = self._digest(start_menu.use_field_move(self.player, move), ahead, None)
         if self.scene.place != before.place or self.scene.terrain[ahead] != kind:
             world.opens[kind], world.terrain[ahead] = move, kind
+            if not world.inside(ahead):
+                ways.learn_border(world, ahead, direction, self.scene.place)
         elif kind in world.opens:
             world.cliffs.add((here, kind, direction))
         else:
@@ -381,6 +383,7 @@ class Walker:
         memory = self.memory
         maps = {event.cell[0] for event in self.story.events if event.done(set(facts))}
         for cell in [cell for cell in memory.obstacles if cell[0] in maps]:
-            del memory.obstacles[cell]
+            if not memory.obstacles[cell].person:
+                del memory.obstacles[cell]
         memory.asked.update({thing: -1 for thing in memory.asked if thing[0] in maps})
         memory.barred.clear()

@@ -5,7 +5,7 @@ from pokemon.adventure.agents.sight import note_shut
 from pokemon.adventure.agents.world import Kind, World
 from pokemon.adventure.skills.party import FieldMove
 from pokemon.adventure.skills.player import Happening
-from pokemon.backends.gameboy.overworld import Scene, beside
+from pokemon.backends.gameboy.overworld import Cell, Scene, beside
 
 
 def learn_step(
@@ -47,7 +47,7 @@ def learn_step(
         return
     elif not world.inside(ahead):
         _walked(world, here, kind, after.surfing)
-        world.borders[cell[0], direction] = now[0], now[1] - ahead[1], now[2] - ahead[2]
+        learn_border(world, ahead, direction, now)
     elif kind not in world.ground and (
         now == beside(ahead, direction) or not world.inside(beside(ahead, direction))
     ):
@@ -55,6 +55,11 @@ def learn_step(
     else:
         _walked(world, here, kind, after.surfing)
         world.warps[ahead] = now
+
+
+def learn_border(world: World, ahead: Cell, direction: int, now: Cell) -> None:
+    """A step off the map has ended on the next."""
+    world.borders[ahead[0], direction] = now[0], now[1] - ahead[1], now[2] - ahead[2]
 
 
 def learn_habitats(world: World, scene: Scene, happening: Happening) -> None:
