@@ -6,12 +6,14 @@ Which cells are plates is learned. Any cell of a kind that is rare on its map ma
 import math
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from pokemon.adventure.agents.search import Graph, Move, Navigator, Route, Verb
-from pokemon.adventure.agents.world import Kind, World
-from pokemon.backends.gameboy.overworld import OFFSETS, Cell, beside
+from pokemon.adventure.agents.world import World
+from pokemon.backends.gameboy.overworld import DOWN, OFFSETS, UP, Cell, beside
 
-RARE = 3
+RARE, COMMON = 3, 9
+"""Counts of a kind on one map. A boulder rolls over the common ones, and not up steps."""
 
 State = tuple[Cell, Cell]
 """Where the player is, and where the boulder is."""
@@ -25,16 +27,16 @@ def unpressed_plates(world: World, number: int, facts: int) -> set[Cell]:
 
 def possible_plates(world: World, number: int) -> set[Cell]:
     """The cells of a map that stand out, and that no boulder has been tried on."""
-    cells = {cell: kind for cell, kind in world.terrain.items() if cell[0] == number}
+    cells = world.terrain_of(number)
     counts = Counter(cells.values())
     rare = {cell for cell, kind in cells.items() if counts[kind] <= RARE and kind in world.ground}
-    untried = rare - world.plates.keys() - (world.doors - world.warps.keys())
-    return {cell for cell in untried if len(_ground_around(world, cell)) == 1}
+    untried = rare - world.plates.keys() - world.doors
+    return {cell for cell in untried if not _is_steps(world, cell)}
 
 
-def _ground_around(world: World, cell: Cell) -> set[Kind | None]:
-    """Steps between two levels are rare too, but have two kinds of ground beside them."""
-    return {world.terrain.get(beside(cell, side)) for side in range(len(OFFSETS))} & world.ground
+def _is_steps(world: World, cell: Cell) -> bool:
+    """Steps between two levels are rare too, but lead from one kind of ground to another."""
+    return len({world.terrain.get(beside(cell, side)) for side in (UP, DOWN)} & world.ground) == 2
 
 
 def assume_mats(graph: Graph, number: int) -> None:
@@ -62,7 +64,8 @@ def way_to_reset(navigator: Navigator) -> Route | None:
 
     def leaving(cell: Cell, _: float) -> list[tuple[float, Move]]:
         edges = navigator.graph.edges_from(cell)
-        return [(0, edge.move(cell)) for edge in edges if edge.to[0] != number]
+        ways = (edge for edge in edges if edge.to[0] != number)
+        return [(navigator.tolls.get(edge.through, 0), edge.move(cell)) for edge in ways]
 
     return navigator.route("Leave, to put the boulders back", leaving)
 
@@ -70,8 +73,9 @@ def way_to_reset(navigator: Navigator) -> Route | None:
 def pushing_route(navigator: Navigator, boulder: Cell, plates: Collection[Cell]) -> Route | None:
     """The fewest moves that put this boulder on any of the cells, with all others left in place."""
     start = navigator.start, boulder
-    came_by: dict[State, tuple[State, Move] | None] = {start: None}
+    came_by: dict[State, tuple[State, int] | None] = {start: None}
     queue, terrain = deque([start]), navigator.world.terrain
+    counts = Counter(navigator.world.terrain_of(boulder[0]).values())
     people = {each for each in navigator.graph.things_on(boulder[0]) if each[1]}
     taken = {navigator.world.things[each] for each in people - navigator.memory.missing}
 
@@ -79,29 +83,44 @@ def pushing_route(navigator: Navigator, boulder: Cell, plates: Collection[Cell])
         free = cell not in taken or cell == navigator.start
         return cell == boulder or (free and navigator.tolls.get(cell, 0) < math.inf)
 
-    def successors(player: Cell, stone: Cell) -> Iterator[tuple[State, Move]]:
-        for edge in navigator.graph.edges_from(player):
-            if edge.through != stone:
-                if edge.to == edge.through and clear(edge.to):
-                    yield (edge.to, stone), edge.move(player)
-                continue
-            for on in navigator.graph.edges_from(stone):
-                level = terrain.get(on.through) == terrain[boulder]
-                rolls = (level and on.to == on.through) or on.through in plates
-                jams = on.through in navigator.world.jams or not clear(on.through)
-                if on.direction == edge.direction and rolls and not jams:
-                    yield (player, on.through), Move(Verb.PUSH, player, on.direction, on.through)
+    @cache
+    def walks(cell: Cell) -> dict[int, Cell]:
+        edges = navigator.graph.edges_from(cell)
+        return {e.direction: e.to for e in edges if e.to == e.through and clear(e.to)}
 
+    @cache
+    def rolls(stone: Cell) -> dict[int, Cell]:
+        return {
+            edge.direction: on
+            for edge in navigator.graph.edges_from(stone)
+            if (on := edge.through) in plates or (on == edge.to and counts[terrain[on]] >= COMMON)
+            if on not in navigator.world.jams and clear(on)
+        }
+
+    def successors(player: Cell, stone: Cell) -> Iterator[tuple[State, int]]:
+        for direction, to in walks(player).items():
+            if to != stone:
+                yield (to, stone), direction
+            elif direction in rolls(stone):
+                yield (player, rolls(stone)[direction]), direction
+
+    spread = [boulder]
+    for stone in spread:
+        spread += [cell for cell in rolls(stone).values() if cell not in spread]
+    if not any(cell in plates for cell in spread[1:]):
+        return None
     while queue:
         state = queue.popleft()
         if state[1] in plates and state[1] != boulder:
             moves: deque[Move] = deque()
             while step := came_by[state]:
-                state = step[0]
-                moves.appendleft(step[1])
+                (player, stone), direction = step
+                verb, to = (Verb.STEP, state[0]) if stone == state[1] else (Verb.PUSH, state[1])
+                moves.appendleft(Move(verb, player, direction, to))
+                state = player, stone
             return Route("Push a boulder", moves)
-        for following, move in successors(*state):
+        for following, direction in successors(*state):
             if following not in came_by:
-                came_by[following] = state, move
+                came_by[following] = state, direction
                 queue.append(following)
     return None

@@ -80,8 +80,12 @@ class Care:
         near = entrances | {beside(cell, side) for cell in entrances for side in range(4)}
 
         def goal(cell: Cell, _: float) -> list[tuple[float, Move]]:
-            moves = frontier(cell, BORDER + 1) if cell in near else ()
-            ways = (move for cost, move in moves if move.verb == Verb.STEP and DOOR <= cost <= BORDER)
+            if cell not in near:
+                return []
+            moves = frontier(cell, BORDER + 1)
+            ways = (
+                move for cost, move in moves if move.verb == Verb.STEP and DOOR <= cost <= BORDER
+            )
             return [(0, move) for move in ways]
 
         if route := navigator.route("Find the way back", goal, FAR):
@@ -127,7 +131,9 @@ class Care:
         homes = {
             habitat: 0.0
             for habitat, levels in self._world.habitats.items()
-            if any(items.can_learn(cartridge, species, move) for move in moves for species in levels)
+            if any(
+                items.can_learn(cartridge, species, move) for move in moves for species in levels
+            )
         }
         if moves and not homes:
             met = self._world.encounters

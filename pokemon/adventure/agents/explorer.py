@@ -196,14 +196,20 @@ class Explorer:
         return Route("Nothing is left: try it all again", deque())
 
     def _navigator(
-        self, wary: bool = True, opening_gates: bool = False, shut: Collection[Cell] = (), bound_for: int = 0
+        self,
+        wary: bool = True,
+        opening_gates: bool = False,
+        shut: Collection[Cell] = (),
+        bound_for: int = 0,
     ) -> Navigator:
         """A wary one keeps away from where a battle was lost at this level."""
         walker = self.walker
         walker.graph.update(sorted(party.usable_moves(self.player.console, walker.party)))
         daunting = self.memory.daunting.items() if wary else ()
         avoided = {cell for cell, wanted in daunting if walker.level < wanted}
-        return Navigator(walker.graph, self.memory, walker.scene, {*avoided, *shut}, opening_gates, bound_for)
+        return Navigator(
+            walker.graph, self.memory, walker.scene, {*avoided, *shut}, opening_gates, bound_for
+        )
 
     def _push(self, navigator: Navigator) -> Route | None:
         """Put a boulder on a known plate or, once all near is explored, on what may be one."""
@@ -317,7 +323,8 @@ class Explorer:
             yield from frontier(cell, budget)
             yield from hunting(cell, budget)
 
-        if self._care.wear >= SPENT and (route := self._care.way_back(navigator, frontier)):
+        stranded = limit == math.inf and self._care.wear >= SPENT
+        if stranded and (route := self._care.way_back(navigator, frontier)):
             return route
         goal = either if training else frontier
         known = self.memory.epoch, len(self.world.terrain), len(self.memory.facts)

@@ -17,6 +17,7 @@ from pokemon.backends.gameboy.overworld import (
     Cell,
     beside,
     distance,
+    tile_of,
 )
 
 NEW_SIDE_OF_WALL = 8
@@ -25,7 +26,7 @@ DOOR = 14
 BORDER = 70
 """So that a town is seen before it is left."""
 FIELD_MOVE, REMOTE_FIELD_MOVE = 20, 800
-"""The second is added in a room other than this one."""
+"""The second is added where it is unlikely to work."""
 NEARBY, NEARBY_CELLS = 6, 8
 """Asking again close to where the story last moved on."""
 SCENERY_NEARBY = 30
@@ -111,7 +112,9 @@ class Frontier:
             self._survey(cell)
         moves = self._talks[number].get(cell, [])
         least = self._least.get(cell, 0)
-        if least < budget or (number in self._close and least < math.inf and budget > SCENERY_NEARBY):
+        if least < budget or (
+            number in self._close and least < math.inf and budget > SCENERY_NEARBY
+        ):
             moves = moves + self._moves(cell)
         attempts = self._memory.attempts
         return moves and [
@@ -126,11 +129,17 @@ class Frontier:
         for penalty, move in untried:
             if move.verb == Verb.STEP:
                 penalty += self._navigator.tolls.get(beside(cell, move.direction), 0)
-            elif move.verb == Verb.USE and self._world.terrain[cell] not in OUTDOORS:
-                penalty += 0 if cell[0] == self._navigator.start[0] else REMOTE_FIELD_MOVE
+            elif move.verb == Verb.USE and not self._may_yield(beside(cell, move.direction)):
+                penalty += REMOTE_FIELD_MOVE
             if not move.thing or self._memory.asked.get(move.thing) != self._memory.epoch:
                 moves.append((penalty, move))
         return moves
+
+    def _may_yield(self, cell: Cell) -> bool:
+        """Whether scenery is out of doors, in this room, or like some that a field move got past."""
+        kind = self._world.terrain[cell]
+        alike = tile_of(kind) in map(tile_of, self._world.opens)
+        return alike or kind in OUTDOORS or cell[0] == self._navigator.start[0]
 
     def _untried(self, cell: Cell) -> Iterator[tuple[float, Move]]:
         world, (number, x, y) = self._world, cell
@@ -199,7 +208,8 @@ class Frontier:
         near = focus is not None and distance(focus, ahead) <= NEARBY_CELLS
         talk = Move(Verb.TALK, cell, direction, ahead, thing)
         if (kind, direction) in world.speaking:
-            promising = near or cell[0] == self._puzzle or self._bars_way(ahead, direction)
+            gate = cell[0] in self._puzzles and self._bars_way(ahead, direction)
+            promising = near or gate or cell[0] == self._puzzle
             remote = PUZZLE // haste if cell[0] in self._puzzles else SCENERY
             yield (SCENERY_NEARBY if promising else remote), talk
         elif near and direction == UP and width * height <= SMALL_ROOM and world.inside(ahead):
@@ -207,7 +217,7 @@ class Frontier:
         elif cell[0] in self._puzzles and (
             self._bars_way(ahead, direction) or (direction == UP and self._stands_alone(ahead))
         ):
-            yield PUZZLE_PROBE // haste, talk
+            yield (SCENERY if cell[0] % MODE in world.switches else PUZZLE_PROBE // haste), talk
 
     def _stands_alone(self, cell: Cell) -> bool:
         terrain = self._world.terrain

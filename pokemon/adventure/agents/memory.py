@@ -88,12 +88,17 @@ class Memory(Struct):
     """Whether the latest of them has yet to show that it helped."""
 
     def block(
-        self, cell: Cell, visible: bool, gate: bool = False, person: Thing | None = None
+        self,
+        cell: Cell,
+        visible: bool,
+        gate: bool = False,
+        person: Thing | None = None,
+        doubted: bool = False,
     ) -> None:
-        """A cell has been found shut."""
+        """A cell has been found shut. If that is ``doubted``, it is only dear."""
         obstacle = self.obstacles.setdefault(cell, Obstacle(self.epoch, visible))
         obstacle.failures += obstacle.epoch != self.epoch and not gate
-        obstacle.epoch, obstacle.visible = self.epoch, visible
+        obstacle.epoch, obstacle.visible = self.epoch - doubted, visible
         obstacle.gate, obstacle.person = gate, person
 
     def bar(self, gate: Cell) -> None:

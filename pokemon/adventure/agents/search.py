@@ -209,7 +209,9 @@ class Navigator:
         """What it costs to count on a cell. It is infinite for one that is shut."""
         memory, here, opening_gates = self.memory, self.start[0], self._opening_gates
         tolls: dict[Cell, float] = {each.cell: WANDERER_COST for each in self._people}
-        obstacles = [e for e in memory.obstacles if e[0] == here] if self.local else memory.obstacles
+        obstacles = (
+            [e for e in memory.obstacles if e[0] == here] if self.local else memory.obstacles
+        )
         tolls |= {cell: memory.toll(cell, opening_gates) for cell in obstacles}
         for cell, opening in self.world.shut_until.items():
             if self._stage < opening:

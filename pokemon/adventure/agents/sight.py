@@ -22,7 +22,9 @@ def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thin
     gates: set[Cell] = set()
     indoors = scene.terrain[scene.place] not in OUTDOORS
     news = _observe_terrain(scene, graph, memory, gates)
-    for cell in {each for each in scene.terrain if each in memory.obstacles} - gates - standing.keys():
+    for cell in (
+        {each for each in scene.terrain if each in memory.obstacles} - gates - standing.keys()
+    ):
         if (obstacle := memory.obstacles[cell]).visible:
             del memory.obstacles[cell]
             if obstacle.person and obstacle.person not in standing.values():

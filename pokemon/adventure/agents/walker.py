@@ -136,8 +136,7 @@ class Walker:
         """Somebody is in the way, who may walk on."""
         self.player.console.wait(WAITING_FRAMES)
         if self.player.rng.random() < 0.1:
-            self.memory.block(cell, visible=False)
-            self.memory.obstacles[cell].epoch -= 1  # Dear, but not shut.
+            self.memory.block(cell, visible=False, doubted=True)
         return self._digest(self.player.settle(), cell, None)
 
     def _bumped(self, before: Scene, direction: int) -> Outcome:
@@ -159,7 +158,7 @@ class Walker:
                 if fixture(ahead) not in world.things:
                     return self._talk(Move(Verb.TALK, cell, direction, ahead, fixture(ahead)))
         elif here == kind or (here, kind) in world.crossed or not world.inside(ahead):
-            self.memory.block(ahead, visible=False)
+            self.memory.block(ahead, visible=False, doubted=ahead not in self.memory.obstacles)
         else:
             world.cliffs.add((here, kind, direction))
         return Outcome(Happening())
@@ -325,6 +324,8 @@ class Walker:
     ) -> Outcome:
         """Take in what has changed, after something was done at a cell or to a thing."""
         console, memory, before = self.player.console, self.memory, self.party
+        if not happening.lost and any(not fight.wild for fight in happening.fights):
+            self.player.await_control(happening)
         facts = overworld.read_facts(console.memory())
         gained, lost, self.facts = bits(facts & ~self.facts), bits(self.facts & ~facts), facts
         new = [f for f in gained if f not in memory.facts and f not in self.world.switches.values()]

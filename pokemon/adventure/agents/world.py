@@ -115,6 +115,12 @@ class World(Struct):
         """How many of the game's maps have been seen."""
         return len({number % MODE for number in self.sizes})
 
+    def terrain_of(self, number: int) -> dict[Cell, Kind]:
+        """What has been seen within one map."""
+        width, height = self.sizes[number]
+        cells = ((number, x, y) for y in range(height) for x in range(width))
+        return {cell: self.terrain[cell] for cell in cells if cell in self.terrain}
+
     def add_lift(self, lift: int) -> None:
         """A map has turned out to be a lift, so each floor's door leads to that floor's copy."""
         self.lifts.add(lift)

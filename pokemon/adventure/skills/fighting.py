@@ -84,7 +84,9 @@ class _Driver(BattleDriver):
         if member.status == Status.FREEZE:  # It would never thaw.
             potions = [item for item in items.CURE_ALLS if item in bag] or potions
         wanted = any(
- items.can_learn(console.cartridge, fought.species, move) for move in self.stance.learners_of)
+            items.can_learn(console.cartridge, fought.species, move)
+            for move in self.stance.learners_of
+        )
         if fought.wild and wanted and balls and not weak:
             self.announce("throw a ball")
             self._thrown = True

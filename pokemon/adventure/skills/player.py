@@ -114,11 +114,11 @@ class Player:
         self.console.press(Button.A)
         return self.settle()
 
-    def await_control(self) -> None:
-        """Some scenes show no sign of being under way, as when a lift moves. START waits them out."""
+    def await_control(self, happening: Happening | None = None) -> None:
+        """Some scenes show no sign of being under way, as when a gate opens. START outlasts them."""
         if self.console.cartridge.real:
             self.console.attempt(Button.START, lambda frame: frame.text.cursor, UNSEEN_SCENE)
-            self.settle()
+            self.settle(happening)
 
     def settle(self, happening: Happening | None = None) -> Happening:
         """Turn the pages, answer the menus and fight the battles until the player is free."""

@@ -109,6 +109,11 @@ def tileset_of(look: int) -> int:
     return look >> 8
 
 
+def tile_of(look: int) -> int:
+    """The number of a look's tile within its set."""
+    return look & 0xFF
+
+
 def lift_floor(state: GameState) -> int:
     """In a lift, the map of the floor at which it stands."""
     return state.byte(addresses.DOORS + 3)
