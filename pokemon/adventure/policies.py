@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from pokemon.adventure.agents.dijkstra import Dijkstra
 from pokemon.adventure.agents.explorer import Explorer
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.model import unpack
@@ -82,8 +83,9 @@ class ExplorerPolicy(Policy):
         return self.run is not None and not self._model["real"]
 
     def warm_up(self) -> None:
-        """The battle agent's first decision may compile, and a running game would not wait."""
+        """The first decision and the first search may compile, and a running game would not wait."""
         decide(self.fighter, Knowledge([Member(1, 5, [1])], Foe(1, 5)))
+        list(Dijkstra[int](lambda _: ()).search(0, {}, 1))
 
     def knowledge(self, cartridge: Cartridge | None = None) -> tuple[World, Story]:
         """A new copy for each game, so that no episode learns from another."""

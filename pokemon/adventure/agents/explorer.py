@@ -55,6 +55,8 @@ class Explorer:
         """Called as each move is about to be made."""
         self._unsolved: object = None
         self._visits = 0
+        self._last_level = 0
+        """The level that the plan's last battle calls for. From there on, it shuns trainers."""
         self._no_way: dict[int, tuple[int, ...]] = {}
         """When each event was last out of reach."""
         self._opener = Opener(self.walker, lambda gates: self._navigator(False, True, gates))
@@ -170,8 +172,9 @@ class Explorer:
         if fit and self.world.habitats:
             memory.wanted_level = wanted = max(memory.wanted_level, level + 1 + level // 12)
             memory.daunting[move.target] = wanted
-            if target is not None and (event := self.story.events[target]).level:
-                event.level = max(event.level, wanted)
+            if target is not None and not self.route.moves:
+                event = self.story.events[target]
+                event.level = event.level and max(event.level, wanted)
 
     def _give_up(self, number: int) -> None:
         self.memory.tried[number] = self.memory.epoch
@@ -237,8 +240,8 @@ class Explorer:
         story, memory, count = self.story, self.memory, self.until - self.milestone
         essential = story.essential(count, memory.facts)
         plan = essential if self.rehearsing else story.plan(count, memory.facts)
-        leader = next((story.events[each] for each in plan if story.events[each].milestone), None)
-        weak = leader is not None and self.walker.level < leader.level
+        levels = [story.events[each].level for each in plan if story.events[each].milestone]
+        weak, self._last_level = any(self.walker.level < e for e in levels[:1]), max([0, *levels])
         for number in plan:
             if number in essential:
                 return self._bring_about(number, weak) or self._get_unstuck(number)
@@ -267,6 +270,8 @@ class Explorer:
         if level < memory.wanted_level and (route := self._train(number)):
             return route
         navigator = self._navigator(wary=False, opening_gates=True, bound_for=number)
+        if level >= self._last_level:
+            navigator.shun_trainers(self.story, self.walker.facts)
         if not (route := navigator.route_to_event(f"Go to {event}", self.story, {number: 0})):
             self._no_way[number] = self._ways
             return self._care.way_back(navigator, self._untried(navigator))

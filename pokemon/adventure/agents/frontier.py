@@ -136,7 +136,7 @@ class Frontier:
         return moves
 
     def _may_yield(self, cell: Cell) -> bool:
-        """Whether scenery is out of doors, in this room, or like some that a field move got past."""
+        """Whether scenery is out of doors, in this room, or like some that has yielded."""
         kind = self._world.terrain[cell]
         alike = tile_of(kind) in map(tile_of, self._world.opens)
         return alike or kind in OUTDOORS or cell[0] == self._navigator.start[0]

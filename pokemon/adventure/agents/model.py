@@ -40,4 +40,6 @@ def unpack(model: Tree, cartridge: Cartridge | None = None) -> tuple[World, Stor
     numbers = range(len(story.events))
     if not all(each.facts and all(need in numbers for need in each.needs) for each in story.events):
         raise ValueError("an event has no facts, or needs one that is not there")
+    if not all(number in numbers for number in world.sights.values()):
+        raise ValueError("a trainer's event is not there")
     return world, story

@@ -18,7 +18,7 @@ from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside, til
 
 DOOR_COST, MENU_COST, WANDERER_COST, HABITAT_COST = 4, 15, 6, 2
 """In steps: a fade, the menus, waiting for somebody, and the chance of a wild battle."""
-COUNTER_COST = 3
+COUNTER_COST, TRAINER_COST = 3, 150
 TOO_EARLY_COST = 400
 """For a way that was still shut at this point of the story when that was learned."""
 AROUND = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if abs(x) + abs(y) <= 2]
@@ -217,6 +217,12 @@ class Navigator:
             if self._stage < opening:
                 tolls[cell] = tolls.get(cell, 0) + TOO_EARLY_COST
         return tolls | dict.fromkeys(self.avoided, math.inf)
+
+    def shun_trainers(self, story: Story, facts: int) -> None:
+        """Go round the sight of those who have not been beaten, where that is worth it."""
+        for cell, number in self.world.sights.items():
+            if not story.events[number].holds(facts):
+                self.tolls[cell] = self.tolls.get(cell, 0) + TRAINER_COST
 
     def route(
         self, aim: str, goal: Goal, limit: float = math.inf, least_penalty: float = 0

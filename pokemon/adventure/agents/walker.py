@@ -240,8 +240,8 @@ class Walker:
         if choice and overworld.lift_floor(state) != floor and number not in world.lifts:
             world.add_lift(number)
             self.graph.forget(list(self.graph.edges))
-        if choice and number in world.lifts:
-            player.await_control()
+        if (choice and number in world.lifts) or (happening.words and not thing[1]):
+            player.await_control(happening)
         if not thing[1] and happening.agreed and not happening.fights:
             self._notice_switch(number, facts)
         outcome = self._digest(happening, cell, thing, choice)
@@ -372,7 +372,10 @@ class Walker:
             self.look()
         elif event.level:
             beside_us = (each for each in self.scene.people if distance(each.cell, here) == 1)
-            self.world.trainers.update(person(here[0], each.number) for each in beside_us)
+            for trainer in (person(here[0], each.number) for each in beside_us):
+                self.world.trainers.add(trainer)
+                if not event.thing and trainer in memory.homes:
+                    ways.learn_sight(self.world, memory.homes[trainer], here, number)
         return number
 
     def _note_stage(self) -> None:

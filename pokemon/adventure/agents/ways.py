@@ -5,7 +5,9 @@ from pokemon.adventure.agents.sight import note_shut
 from pokemon.adventure.agents.world import Kind, World
 from pokemon.adventure.skills.party import FieldMove
 from pokemon.adventure.skills.player import Happening
-from pokemon.backends.gameboy.overworld import Cell, Scene, beside
+from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside
+
+FURTHEST_SIGHT = 5
 
 
 def learn_step(
@@ -60,6 +62,16 @@ def learn_step(
 def learn_border(world: World, ahead: Cell, direction: int, now: Cell) -> None:
     """A step off the map has ended on the next."""
     world.borders[ahead[0], direction] = now[0], now[1] - ahead[1], now[2] - ahead[2]
+
+
+def learn_sight(world: World, trainer: Cell, caught: Cell, event: int) -> None:
+    """A trainer who has walked up from its place is taken to watch that whole line."""
+    for direction in range(len(OFFSETS)):
+        line = [beside(trainer, direction)]
+        while len(line) < FURTHEST_SIGHT:
+            line.append(beside(line[-1], direction))
+        if caught in line:
+            world.sights |= dict.fromkeys(line, event)
 
 
 def learn_habitats(world: World, scene: Scene, happening: Happening) -> None:

@@ -96,6 +96,8 @@ class World(Struct):
     menus: dict[Thing, tuple[int, int]] = {}
     """How many of a machine's options have been tried, and how many it has."""
     trainers: set[Thing] = set()
+    sights: dict[Cell, int] = {}
+    """Cells that a trainer watches, and the number of the event that its battle is."""
     sleepers: set[Thing] = set()
     locks: set[Thing] = set()
     boulders: set[Thing] = set()

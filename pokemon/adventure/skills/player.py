@@ -115,9 +115,11 @@ class Player:
         return self.settle()
 
     def await_control(self, happening: Happening | None = None) -> None:
-        """Some scenes show no sign of being under way, as when a gate opens. START outlasts them."""
+        """Some scenes show no sign of going on, as when a gate opens. START outlasts them."""
         if self.console.cartridge.real:
-            self.console.attempt(Button.START, lambda frame: frame.text.cursor, UNSEEN_SCENE)
+            for _ in range(2):
+                if self.console.attempt(Button.START, lambda now: now.text.cursor, UNSEEN_SCENE):
+                    break
             self.settle(happening)
 
     def settle(self, happening: Happening | None = None) -> Happening:
@@ -188,7 +190,9 @@ class Player:
             menus.answer(console, text, yes=happening.agreed)
         elif any(option.startswith("HEAL") for option in options):
             choosing.pick_label(console, "HEAL")
-        elif any(option.startswith("BUY") for option in options) and not happening.stock:
+        elif happening.stock:
+            console.press(Button.B)
+        elif any(option.startswith("BUY") for option in options):
             happening.stock = shopping.stock(console)
             self.announce("shop")
             wants_balls = bool(self.stance.learners_of)
