@@ -83,7 +83,7 @@ class ExplorerPolicy(Policy):
         return self.run is not None and not self._model["real"]
 
     def warm_up(self) -> None:
-        """The first decision and the first search may compile, and a running game would not wait."""
+        """The first decision and search may compile, and a running game would not wait."""
         decide(self.fighter, Knowledge([Member(1, 5, [1])], Foe(1, 5)))
         list(Dijkstra[int](lambda _: ()).search(0, {}, 1))
 

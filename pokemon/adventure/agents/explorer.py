@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from pokemon.adventure.agents import boulders
 from pokemon.adventure.agents.care import FIT, MOST_FAILURES, SPENT, Care
-from pokemon.adventure.agents.frontier import BORDER, DOOR, ELSEWHERE, PUZZLE, Frontier
+from pokemon.adventure.agents.frontier import BORDER, DOOR, PUZZLE, Frontier
 from pokemon.adventure.agents.gates import Opener
 from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.search import Move, Navigator, Route, Verb
@@ -62,7 +62,10 @@ class Explorer:
         self._opener = Opener(self.walker, lambda gates: self._navigator(False, True, gates))
         self._frontier = Frontier(story)
         self._sweep: tuple[object, float] = None, 0
-        """How much was known when only poor things were left to try, and how poor."""
+        """How much was known when only poor things were left to try, and how poor.
+
+        The next that is no poorer is taken without searching the whole world for a better.
+        """
         self._calm = False
         """Whether the last move was a plain step, which changes nothing but what is known."""
         self._care, self._clock = Care(self.walker), player.console.frames
@@ -151,7 +154,8 @@ class Explorer:
         self._visits += moved
         self._calm = not (happening.words or happening.fights or moved)
         ran = all(fight.fled for fight in happening.fights)
-        if happening.words or moved or not ran:
+        # What is worth exploring depends on the room, so choosing anew in each could go to and fro.
+        if happening.words or not ran or (moved and not route.explores):
             route.moves.clear()
 
     def _assign_credit(self, target: int, event: int | None) -> None:
@@ -334,10 +338,13 @@ class Explorer:
         goal = either if training else frontier
         known = self.memory.epoch, len(self.world.terrain), len(self.memory.facts)
         sweeping = known == self._sweep[0] and limit == math.inf and goal is frontier
-        if not (route := navigator.route("", goal, limit, self._sweep[1] if sweeping else 0)):
+        route = navigator.route("", goal, least_penalty=self._sweep[1]) if sweeping else None
+        if not route or route.penalty > self._sweep[1]:
+            route = navigator.route("", goal, limit)
+        if not route:
             return None
         if route.penalty >= PUZZLE:
-            self._sweep = known, min(route.penalty, ELSEWHERE)
+            self._sweep = known, route.penalty
         last, route.explores = route.moves[-1], True
         route.aim = EXPLORING[last.verb]
         return self._care.settle_in(route) if last.verb == Verb.STEP and last.to else route

@@ -65,7 +65,7 @@ class Frontier:
         self._navigator, self._has_flute, here = navigator, has_flute, navigator.start
         self._world, self._memory = world, memory = navigator.world, navigator.memory
         self._least = navigator.graph.least_penalties
-        state = memory.epoch, memory.focus, memory.blackouts, has_flute, navigator.avoided
+        state = memory.epoch, memory.focus, len(world.switches), has_flute, navigator.avoided
         if state != self._surveyed_in:
             self._surveyed_in, self._talks = state, {}
         self.forget(here[0])
@@ -85,9 +85,6 @@ class Frontier:
         self._eventful = any(not event.routine for event in events)
         self._rewarding = {event.thing: event.done(memory.facts) for event in events}
         things = self._navigator.graph.things_on(number)
-        penalties = {thing: self._penalty(thing) for thing in things}
-        wanted = {thing: penalty for thing, penalty in penalties.items() if penalty is not None}
-        self._talks[number] = self._navigator.approaches(wanted)
         unmet = (e for e in things if e[1] and e not in world.idle_talks and e not in memory.asked)
         puzzle = world.terrain.get(cell) not in OUTDOORS and (
             any(unmet) or number % MODE in world.switches or self._shut_off(number)
@@ -96,6 +93,9 @@ class Frontier:
             self._puzzles ^= {number}
             for each in [each for each in self._least if each[0] == number]:
                 del self._least[each]
+        penalties = {thing: self._penalty(thing) for thing in things}
+        wanted = {thing: penalty for thing, penalty in penalties.items() if penalty is not None}
+        self._talks[number] = self._navigator.approaches(wanted)
 
     def _shut_off(self, number: int) -> bool:
         """Whether a large room has a door that has been seen and not reached."""
@@ -131,14 +131,14 @@ class Frontier:
                 penalty += self._navigator.tolls.get(beside(cell, move.direction), 0)
             elif move.verb == Verb.USE and not self._may_yield(beside(cell, move.direction)):
                 penalty += REMOTE_FIELD_MOVE
-            if not move.thing or self._memory.asked.get(move.thing) != self._memory.epoch:
-                moves.append((penalty, move))
+            moves.append((penalty, move))
         return moves
 
     def _may_yield(self, cell: Cell) -> bool:
-        """Whether scenery is out of doors, in this room, or like some that has yielded."""
-        kind = self._world.terrain[cell]
-        alike = tile_of(kind) in map(tile_of, self._world.opens)
+        """Whether scenery is out of doors, in this room, or like known water on a large map."""
+        world, kind = self._world, self._world.terrain[cell]
+        water = (tile_of(each) for each, move in world.opens.items() if move == FieldMove.SURF)
+        alike = tile_of(kind) in water and math.prod(world.sizes[cell[0]]) >= LARGE_ROOM
         return alike or kind in OUTDOORS or cell[0] == self._navigator.start[0]
 
     def _untried(self, cell: Cell) -> Iterator[tuple[float, Move]]:
@@ -268,4 +268,6 @@ class Frontier:
         locked = thing in world.locks and not options
         if near or thing[0] == self._puzzle:
             return SCENERY_NEARBY + min(idle, NEARBY)
-        return (SCENERY_NEARBY if gate or locked else SCENERY) + EACH_IDLE_TALK * (idle - 1)
+        shuffled = thing[0] in self._puzzles and self._navigator.graph.is_crowded(thing[0])
+        usual = PUZZLE if shuffled else SCENERY
+        return (SCENERY_NEARBY if gate or locked else usual) + EACH_IDLE_TALK * (idle - 1)

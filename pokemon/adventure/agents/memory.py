@@ -32,6 +32,8 @@ class Memory(Struct):
     facts: set[int] = set()
     """All that have held at some time."""
     maps: set[int] = set()
+    map: int = -1
+    """The one that the player is on."""
     stage: int = 0
     """How far into the known story this game is. See ``Story.stage``."""
     leading: bool = True

@@ -19,6 +19,7 @@ from pokemon.backends.gameboy.overworld import OFFSETS, Cell, Scene, beside, til
 DOOR_COST, MENU_COST, WANDERER_COST, HABITAT_COST = 4, 15, 6, 2
 """In steps: a fade, the menus, waiting for somebody, and the chance of a wild battle."""
 COUNTER_COST, TRAINER_COST = 3, 150
+MANY_FIXTURES = 12
 TOO_EARLY_COST = 400
 """For a way that was still shut at this point of the story when that was learned."""
 AROUND = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if abs(x) + abs(y) <= 2]
@@ -113,6 +114,10 @@ class Graph:
                 self._things.setdefault(thing[0], []).append(thing)
             self._things_listed = len(self.world.things)
         return self._things.get(number, [])
+
+    def is_crowded(self, number: int) -> bool:
+        """Whether a room has so many fixtures that they may hide a switch, elsewhere each visit."""
+        return sum(thing in self.world.faces for thing in self.things_on(number)) >= MANY_FIXTURES
 
     def forget(self, cells: Iterable[Cell]) -> None:
         """Something may have been learned of these cells."""

@@ -18,7 +18,10 @@ def observe(scene: Scene, graph: Graph, memory: Memory, leavers: Collection[Thin
     world.doors.update(scene.doors)
     memory.maps.add(number)
     standing = {each.cell: person(number, each.number) for each in scene.people if not each.wanders}
-    _note_homes(world, memory, number, standing)
+    if number != memory.map:
+        _enter(graph, memory, number)
+    for cell, thing in standing.items():
+        memory.homes.setdefault(thing, cell)
     gates: set[Cell] = set()
     indoors = scene.terrain[scene.place] not in OUTDOORS
     news = _observe_terrain(scene, graph, memory, gates)
@@ -44,16 +47,17 @@ def note_shut(world: World, memory: Memory, cell: Cell) -> None:
         world.shut_until[cell] = memory.stage
 
 
-def _note_homes(world: World, memory: Memory, number: int, standing: dict[Cell, Thing]) -> None:
-    """A trainer who walked up, and a boulder that was pushed, go back once the map is left."""
-    if memory.homes and next(iter(memory.homes))[0] != number:
-        for thing, home in memory.homes.items():
-            if world.things[thing] != home:
-                memory.obstacles.pop(world.things[thing], None)
-                world.things[thing] = home
-        memory.homes.clear()
-    for cell, thing in standing.items():
-        memory.homes.setdefault(thing, cell)
+def _enter(graph: Graph, memory: Memory, number: int) -> None:
+    """On the last map, trainers and boulders go back. On this one, a hidden switch may move."""
+    world, memory.map = graph.world, number
+    for thing, home in memory.homes.items():
+        if world.things[thing] != home:
+            memory.obstacles.pop(world.things[thing], None)
+            world.things[thing] = home
+    memory.homes.clear()
+    if graph.is_crowded(number):
+        asked = (each for each in graph.things_on(number) if each in memory.asked and not each[1])
+        memory.asked.update(dict.fromkeys(asked, -1))
 
 
 def _observe_terrain(scene: Scene, graph: Graph, memory: Memory, gates: set[Cell]) -> bool:

@@ -229,7 +229,7 @@ class Walker:
         tried, options = world.menus.get(key, (0, 0))
         player.choice = choice = 0 if thing[1] else move.choice or tried + 1
         floor, facts = overworld.lift_floor(player.console.memory()), self.facts
-        happening = player.talk()
+        happening, player.choice = player.talk(), 0
         start_menu.wake_sleeper(player, happening)
         state, number = player.console.memory(), cell[0] % MODE
         choice = choice if choice <= happening.options else 0

@@ -98,12 +98,13 @@ def test_it_rides_a_lift():
     assert explorer.world.lifts == {HIDEOUT_LIFT}
 
 
-def test_it_pays_a_fee_the_second_time():
+def test_it_pays_a_fee_and_learns_where_that_leads():
     explorer = staged(SAFARI_GATE)
     explorer.memory.block((SAFARI_GATE, 3, 6), visible=False)  # The way back out.
     explorer.memory.block((SAFARI_GATE, 4, 6), visible=False)
     explore_until(explorer, lambda state: overworld.place(state)[0] == SAFARI)
     assert overworld.money(explorer.player.console.memory()) == 2500
+    assert [explorer.world.warps[cell][0] for cell in explorer.world.tolls] == [SAFARI]
 
 
 def test_it_tells_a_switch_from_other_fixtures():
