@@ -267,7 +267,7 @@ class Frontier:
         gate = thing in world.faces and self._bars_way(cell, world.faces[thing])
         locked = thing in world.locks and not options
         if near or thing[0] == self._puzzle:
-            return SCENERY_NEARBY + min(idle, NEARBY)
+            return SCENERY_NEARBY + idle % 3  # The order varies, in case it matters.
         shuffled = thing[0] in self._puzzles and self._navigator.graph.is_crowded(thing[0])
         usual = PUZZLE if shuffled else SCENERY
         return (SCENERY_NEARBY if gate or locked else usual) + EACH_IDLE_TALK * (idle - 1)
