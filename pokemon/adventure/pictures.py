@@ -54,7 +54,7 @@ class Atlas:
 
     def state(self) -> Tree:
         """For a checkpoint."""
-        cells, trail = (np.array(list(each), np.int16) for each in (self.cells, self.trail))
+        cells, trail = (np.array(list(each), np.int32) for each in (self.cells, self.trail))
         return {
             "cells": cells,
             "pixels": np.array(list(self.cells.values()), np.uint8),

@@ -12,7 +12,7 @@ from pokemon.adventure.agents.memory import Memory
 from pokemon.adventure.agents.search import Graph, Navigator, Verb
 from pokemon.adventure.agents.story import Event, Story
 from pokemon.adventure.agents.world import MODE, World, person
-from pokemon.adventure.pictures import lay_out
+from pokemon.adventure.pictures import Atlas, lay_out
 from pokemon.adventure.skills.party import FieldMove, best_slot
 from pokemon.backends.gameboy.overworld import DOWN, UP, Facts, Scene
 from pokemon.battle.dex import find_move
@@ -118,6 +118,13 @@ def test_the_doors_into_a_lift_lead_to_their_own_floors():
     first, second = (9 + 2 * MODE, 0, 0), (9 + 3 * MODE, 0, 0)
     assert [*world.warps.values(), *world.exits.values()] == [first, (2, 0, 0), second]
     assert world.terrain[first] == world.terrain[second] == FLOOR
+
+
+def test_a_checkpoint_holds_a_path_through_a_lift():
+    atlas, restored = Atlas(), Atlas()
+    atlas.trail = [(255 + 256 * MODE, 1, 2)]
+    restored.restore(atlas.state())
+    assert restored.trail == atlas.trail
 
 
 def test_a_gate_is_worth_trying_until_nothing_is_left_to_open_it():
