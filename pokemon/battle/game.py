@@ -36,7 +36,7 @@ EVALUATIONS += [
 EVALUATIONS += [
     Evaluation(
         f"League, searching, generated teams, against {opponent}",
-        f"--task battle --think-iterations 300 --opponent {opponent} --episodes {episodes}",
+        f"--task battle --think-iterations 500 --opponent {opponent} --episodes {episodes}",
     )
-    for opponent, episodes in [("greedy", 300)]
+    for opponent, episodes in [("greedy", 100), ("battle-6v6-ppo", 50)]
 ]
