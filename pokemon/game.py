@@ -64,6 +64,7 @@ EVALUATIONS = [
     Evaluation("Rival battle alone, in PyBoy, random", f"{RIVAL} --policy random"),
     Evaluation("Live 3v3, in PyBoy", STAGED),
     Evaluation("Live 3v3, in PyBoy, random", f"{STAGED} --policy random"),
+    Evaluation("Adventure, the Hall of Fame", ADVENTURE),
     Evaluation("Adventure, two badges", f"{ADVENTURE} --until badge2"),
     Evaluation("Adventure, one badge", f"{ADVENTURE} --until badge1"),
     Evaluation("Adventure, one badge, untrained", f"{ADVENTURE} --until badge1 --policy untrained"),

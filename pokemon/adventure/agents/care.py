@@ -5,6 +5,7 @@ from pokemon.adventure.agents.search import Goal, Move, Navigator, Route, Verb
 from pokemon.adventure.agents.walker import Walker
 from pokemon.adventure.agents.world import Habitat
 from pokemon.adventure.skills import party, shopping, start_menu
+from pokemon.adventure.skills.fighting import Fight
 from pokemon.backends.gameboy import items, overworld
 from pokemon.backends.gameboy.overworld import Cell, beside
 from pokemon.battle.dex import Status
@@ -158,6 +159,7 @@ class Care:
             habitat: max(met.values())
             for habitat, met in self._world.habitats.items()
             if habitat[0] in memory.maps and max(met.values()) <= self._walker.level
+            if habitat not in memory.barren
         }
         best = max(levels.values(), default=0)
         weakness = {habitat: PER_WEAKER_LEVEL * (best - level) for habitat, level in levels.items()}
@@ -169,6 +171,14 @@ class Care:
         self._memory.habitat = cell[0], self._world.terrain[cell]
         route.aim = f"Fight wild Pokémon until level {self._memory.wanted_level}"
         return route
+
+    def review(self, fights: list[Fight]) -> None:
+        """Give up a habitat in which nothing can be fought."""
+        memory, here = self._memory, self._walker.scene.place
+        at_home = memory.habitat == (here[0], self._world.terrain[here])
+        if memory.habitat and at_home and any(fight.unfightable for fight in fights):
+            memory.barren.add(memory.habitat)
+            memory.habitat = None
 
     def _roaming(self, navigator: Navigator, penalties: dict[Habitat, float]) -> Goal:
         terrain = self._world.terrain

@@ -151,6 +151,7 @@ class Explorer:
             if outcome.event is not None and route.explores:
                 events[outcome.event].suspect = not events[outcome.event].routine
             self._assign_credit(memory.stuck_on, outcome.event)
+        self._care.review(happening.fights)
         self._visits += moved
         self._calm = not (happening.words or happening.fights or moved)
         ran = all(fight.fled for fight in happening.fights)

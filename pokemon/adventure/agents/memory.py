@@ -72,6 +72,8 @@ class Memory(Struct):
     """Where a battle was lost, and the level at which to come back."""
     habitat: Habitat | None = None
     """Where it is training."""
+    barren: set[Habitat] = set()
+    """Where training has met what cannot be fought, in this epoch."""
     healing: bool = False
     """Whether it is on its way to a healer."""
     last_healer: Thing | None = None
@@ -129,4 +131,5 @@ class Memory(Struct):
         self.fumbled.clear()
         self.misses.clear()
         self.barred.clear()
+        self.barren.clear()
         self.attempts.clear()

@@ -48,6 +48,8 @@ class Fight:
     lost: bool = False
     fled: bool = False
     """Whether it ended at the first attempt to run, and so cost nothing."""
+    unfightable: bool = False
+    """Whether the battle agent was offered it and had no choice but to run, as from a ghost."""
 
 
 class _Driver(BattleDriver):
@@ -57,12 +59,12 @@ class _Driver(BattleDriver):
     stance: Stance
     announce: Callable[[str], None]
     escapes = 0
-    _thrown = False
+    thrown = False
 
     def _act(self, screen: Screen, text: Text) -> None:
         console = self.console
         if screen == Screen.NOTHING:
-            if self._thrown and not text.has_dialog:
+            if self.thrown and not text.has_dialog:
                 console.press(Button.B)  # A new entry in the Pokédex shows no arrow.
             console.wait(BUSY_FRAMES)
         elif screen == Screen.MAIN and panels.shows_own(text) and self._scripted_turn():
@@ -89,7 +91,7 @@ class _Driver(BattleDriver):
         )
         if fought.wild and wanted and balls and not weak:
             self.announce("throw a ball")
-            self._thrown = True
+            self.thrown = True
             self._use(bag.index(balls[0]))
         elif fought.wild and (weak or fought.level < self.stance.fight_from_level):
             if self.escapes == MOST_ESCAPES or not console.cartridge.real:
@@ -137,6 +139,9 @@ def fight(
         raise console.stuck("the end of a battle that neither side can win")
     fought.lost = outcome == "loss"
     fought.fled = outcome == "draw" and driver.escapes == 1 and not record.choices
+    fought.unfightable = outcome == "draw" and not (
+        driver.escapes or driver.thrown or record.choices
+    )
     return fought
 
 

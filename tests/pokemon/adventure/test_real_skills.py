@@ -26,6 +26,7 @@ pytestmark = pytest.mark.real_game("pokemon.gb")
 
 PALLET, ROUTE_16, VERMILION_GYM, VICTORY_ROAD = 0, 27, 92, 108
 STORE_ROOF, SAFARI_GATE, MANSION, HIDEOUT_B4, HIDEOUT_LIFT, SAFARI = 126, 156, 165, 202, 203, 220
+TOWER_3F = 144
 FRESH_WATER, LIFT_KEY, HM_SURF, HM_STRENGTH = 0x3C, 0x4A, 0xC6, 0xC7
 STRONG = Member(9, 80, [find_move(name) for name in ("Body Slam", "Ice Beam", "Bubble", "Tackle")])
 MET_OAK = 1
@@ -134,6 +135,17 @@ def test_it_pushes_a_boulder_onto_a_plate():
     assert [cell for cell, fact in explorer.world.plates.items() if fact] == [
         (VICTORY_ROAD, 17, 13)
     ]
+
+
+def test_it_gives_up_training_among_ghosts():
+    explorer = staged(TOWER_3F)
+    world, memory, here = explorer.world, explorer.memory, explorer.walker.scene.place
+    memory.wanted_level = 81
+    while not memory.barren:
+        assert memory.frames < 20_000
+        memory.daunting |= dict.fromkeys(world.doors, 101)
+        explorer.step()
+    assert [number for number, _ in memory.barren] == [here[0]]
 
 
 def test_play_goes_on_from_a_copy_of_a_save(tmp_path):
