@@ -17,6 +17,8 @@ IN_PASSING, NEAR, FAR = 25, 45, 500
 MOST_FAILURES = 2
 POTION_HEALTH = 0.5
 FAIR_SAMPLE = 6
+LONGEST_HUNT = 500
+"""Moves in a habitat without a battle. Some of its cells may be safe."""
 PER_WEAKER_LEVEL = 12
 """The steps that wild Pokémon of one level more are worth."""
 
@@ -27,6 +29,7 @@ class Care:
     def __init__(self, walker: Walker) -> None:
         self._walker, self._world, self._memory = walker, walker.world, walker.memory
         self._player, self._console = walker.player, walker.player.console
+        self._quiet_moves = 0
 
     @property
     def wear(self) -> float:
@@ -173,12 +176,14 @@ class Care:
         return route
 
     def review(self, fights: list[Fight]) -> None:
-        """Give up a habitat in which nothing can be fought."""
+        """Give up a habitat in which nothing is met, or nothing can be fought."""
         memory, here = self._memory, self._walker.scene.place
         at_home = memory.habitat == (here[0], self._world.terrain[here])
-        if memory.habitat and at_home and any(fight.unfightable for fight in fights):
+        self._quiet_moves = 0 if fights else self._quiet_moves + at_home
+        barren = self._quiet_moves > LONGEST_HUNT or any(fight.unfightable for fight in fights)
+        if memory.habitat and at_home and barren:
             memory.barren.add(memory.habitat)
-            memory.habitat = None
+            memory.habitat, self._quiet_moves = None, 0
 
     def _roaming(self, navigator: Navigator, penalties: dict[Habitat, float]) -> Goal:
         terrain = self._world.terrain

@@ -73,7 +73,7 @@ class Memory(Struct):
     habitat: Habitat | None = None
     """Where it is training."""
     barren: set[Habitat] = set()
-    """Where training has met what cannot be fought, in this epoch."""
+    """Where training has met nothing that can be fought, in this epoch."""
     healing: bool = False
     """Whether it is on its way to a healer."""
     last_healer: Thing | None = None
