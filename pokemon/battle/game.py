@@ -38,5 +38,5 @@ EVALUATIONS += [
         f"League, searching, generated teams, against {opponent}",
         f"--task battle --think-iterations 500 --opponent {opponent} --episodes {episodes}",
     )
-    for opponent, episodes in [("greedy", 100), ("battle-6v6-ppo", 50)]
+    for opponent, episodes in [("greedy", 150), ("battle-6v6-ppo", 150)]
 ]
