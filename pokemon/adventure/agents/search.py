@@ -151,8 +151,8 @@ class Graph:
         """How much is known of kinds, and of whole maps."""
         world = self.world
         kinds = world.ground, world.ledges, world.opens, world.cliffs, world.speaking
-        maps = world.borders, world.habitats, *world.controls.values()
-        return sum(map(len, kinds)), sum(map(len, maps))
+        maps = len(world.borders) + len(world.habitats) + sum(map(len, world.controls.values()))
+        return sum(map(len, kinds)), maps
 
     def edges_from(self, cell: Cell) -> list[Edge]:
         """Each way on that is known."""
