@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -150,7 +150,7 @@ class Graph:
     def _table_sizes(self) -> tuple[int, int]:
         """How much is known of kinds, and of whole maps."""
         world = self.world
-        kinds = world.ground, world.ledges, world.opens, world.cliffs, world.speaking
+        kinds: list[Sized] = [world.ground, world.ledges, world.opens, world.cliffs, world.speaking]
         maps = len(world.borders) + len(world.habitats) + sum(map(len, world.controls.values()))
         return sum(map(len, kinds)), maps
 
