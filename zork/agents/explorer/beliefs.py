@@ -24,6 +24,8 @@ class Beliefs:
         """The things that have been in hand."""
         self.visited: set[int] = set()
         self.burnt_out: set[int] = set()
+        self.crossed = frozenset[Operator]()
+        """The moves with effects that have been made."""
         self.reply = ""
 
     def copy(self) -> Self:
@@ -49,8 +51,11 @@ class Beliefs:
         else:
             self.place = expected[0]
         for move in moves:
-            if move.to == self.place:
+            if move.to == self.place and move.effects and not (move.once and move in self.crossed):
                 facts.update(fact for fact in move.effects if fact[0] > 0)
+                self.crossed |= {move}
+            if move.to == self.place:
+                facts.update(fact for fact, thing in move.mishaps if thing in self.held)
 
         room = self.place & ROOM
         self.visited.add(self.place)

@@ -186,6 +186,9 @@ class Discovery:
         if operator.spent:
             operator.goal, tools = tuple(plain), {(-each, world.player) for each in named}
             armed = [each for each in self.model.operators.values() if each.spent]
+            gifts = {fact for fact in operator.origin if fact[0] < 0 and fact[1] in named}
+            if any(gifts & set(each.needs) for each in armed):
+                armed = [each for each in armed if gifts & set(each.needs)]
             repeated = any(e.place == operator.place and tools & set(e.needs) for e in armed)
             return bool(plain) and (not repeated or any(fact in new for fact in plain))
         if new or (operator.points and not held):

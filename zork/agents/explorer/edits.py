@@ -1,13 +1,17 @@
 """Edits to a plan that are likely to shorten it, judged by the map alone: Or-opt moves."""
 
+import bisect
 import itertools
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 from zork.agents.explorer.model import FAR, ROOM, Plan, WorldModel
 
 BLOCK_SIZES = (1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 11, 15, 20, 28)
 MOST_TRIES = 25
+PATIENCE = 0.93
+"""How much less likely each later gap is, for a step that should come soon."""
 
 
 class Tour:
@@ -45,11 +49,37 @@ class Tour:
             for here, there in zip(self.rooms, onward, strict=True)
         ]
 
-    def gap_near(self, room: int, rng: random.Random, first: int = 0) -> int:
+    def gap_near(self, room: int, rng: random.Random, first: int = 0, *, soon: bool = False) -> int:
         """A gap from the ``first`` on, most likely one from which a room is a short detour."""
         detours = self.detours(room, room)[first:] if room else [0] * (len(self.rooms) - first)
-        weights = [1 / (1 + max(each, 0)) ** 2 for each in detours]
+        weights = [PATIENCE ** (n * soon) / (1 + max(x, 0)) ** 3 for n, x in enumerate(detours)]
         return first + rng.choices(range(len(weights)), weights)[0]
+
+    def redelivery(self, rng: random.Random) -> Plan | None:
+        """The plan in which one thing is taken only once, and soon after put where it pays."""
+        steps, index = [self.model.operators[key] for key in self.plan], self.model.index
+        if not (things := [each.takes for each in steps if each.takes]):
+            return None
+        thing = rng.choice(things)  # One that is taken again and again is chosen more often.
+        taker, deposit = index.takers[thing], index.deposits.get(thing)
+        first, plan, rooms = [each.takes for each in steps].index(thing), self.plan, self.rooms
+        room, users = rooms[first + 1], [n for n, each in enumerate(steps) if n > first]
+        users = [n for n in users if (-thing, self.model.player) in steps[n].needs]
+        users = [n for n in users if steps[n] is not deposit]
+        kept = [n for n, each in enumerate(steps) if each.takes != thing and each is not deposit]
+        rest = Tour(self.model, [], [rooms[0], *(rooms[n + 1] for n in kept)], ())
+        at = bisect.bisect(kept, first)
+        if rng.random() < 0.5:
+            earliest = bisect.bisect(kept, max(self.earlier[first], default=-1))
+            at = rest.gap_near(room, rng, earliest)
+            at = min([at, *(kept.index(n) for n in users[:1] if n in kept)])
+        edited = [plan[n] for n in kept]
+        if deposit in steps and deposit:
+            earliest = max(at, bisect.bisect(kept, max(users, default=-1)))
+            end = rest.gap_near(deposit.place & ROOM, rng, earliest, soon=True)
+            edited.insert(end, deposit.key)
+        edited.insert(at, taker.key)
+        return edited
 
     def relocation(self, rng: random.Random) -> Plan | None:
         """The plan with some steps moved to where the map makes it shorter, or else no longer."""
@@ -80,12 +110,15 @@ class Tour:
             return plan[:at] + plan[start:end] + plan[at:start] + plan[end:]
         return plan[:start] + plan[end:at] + plan[start:end] + plan[at:]
 
-    def without(self, rng: random.Random) -> Plan | None:
+    def without(self, rng: random.Random, cuts: Counter[int]) -> Plan | None:
         """The plan less a step that pays nothing, and less what only that step needed."""
         idle = [n for n, pays in enumerate(self.pays) if not pays and (n, n, n) not in self.tried]
         if not idle:
             return None
-        number = rng.choices(idle, [1 if self.later[n] else 5 for n in idle])[0]
+        counts = Counter(self.plan)
+        weights = [(counts[key] / (1 + cuts[key])) ** 2 for key in self.plan]
+        (number,) = rng.choices(idle, [weights[n] * (1 if self.later[n] else 3) for n in idle])
+        cuts[self.plan[number]] += 1
         self.tried.add((number, number, number))
         cut = {number}
         for n in reversed(range(number)):

@@ -44,6 +44,10 @@ class Operator(msgspec.Struct, eq=False, omit_defaults=True):
     wins: bool = False
     in_dark: bool = False
     """Whether it works in the dark."""
+    mishaps: tuple[tuple[Fact, int], ...] = ()
+    """For a move: what it may do to a thing in hand, and which. A plan must allow for that."""
+    once: bool = False
+    """For a move: whether it has its effects only the first time."""
     risk: float = 0.0
     """For a move: the share of the times that it has been deadly."""
     waits: int = 0
@@ -125,6 +129,8 @@ class WorldModel(msgspec.Struct, dict=True):
             ours = self.operators.setdefault(key, theirs)
             ours.risk = max(ours.risk, theirs.risk)
             ours.in_dark &= theirs.in_dark
+            ours.once |= theirs.once
+            ours.mishaps = tuple(dict(theirs.mishaps + ours.mishaps).items())
             ours.needs = tuple((dict(theirs.needs) | dict(ours.needs)).items())
         self.ignore(other.ignored)
         return new
@@ -141,6 +147,7 @@ class WorldModel(msgspec.Struct, dict=True):
         """A copy without the witnesses, and without the operators that no plan could call for."""
         planned, index = set(plan), self.index
         wanted = [each for key, each in self.operators.items() if key in planned]
+        wanted += [rival for each in wanted for rival in index.rivals(each)]
         wanted += [each for each in self.operators.values() if each.to or each.takes]
         wanted += [each for light in self.lights for each in index.switches(light)]
         kept: dict[int, Operator] = {}
@@ -165,6 +172,10 @@ class Index:
         self.deposits: dict[int, Operator] = {}
         """For each thing, the operator that pays for putting it somewhere."""
         self.containers: set[int] = set()
+        self.move_tools: set[int] = set()
+        """The things that some move needs in hand."""
+        self.victories: set[Fact] = set()
+        """For each fight, a fact that says that it is won."""
         self._entrances: defaultdict[int, list[int]] = defaultdict(list)
         self._distances: dict[int, dict[int, int]] = {}
         for operator in model.operators.values():
@@ -176,11 +187,15 @@ class Index:
             self.achievers[fact].append(operator)
         if operator.takes:
             self.takers.setdefault(operator.takes, operator)
+        self.victories.update(operator.goal[-1:] if operator.spent else ())
         self.containers.update([operator.into] * bool(operator.into))
         if operator.into and operator.points:
             self.deposits[-operator.goal[0][0]] = operator
         if operator.to:
             self.rooms.add(operator.to & ROOM)
+            self.move_tools.update(
+                -v for v, value in operator.needs if v < 0 and value == self.player
+            )
             self.exits[operator.place].append(operator)
             self._entrances[operator.to & ROOM].append(operator.place & ROOM)
             self._distances = {}
@@ -206,6 +221,11 @@ class Index:
             for operator in self.achievers.get((-container, room), ())
             if not operator.to and not operator.spent
         ]
+
+    def rivals(self, operator: Operator) -> list[Operator]:
+        """For one that needs luck, those that do the same with another tool."""
+        others = self.achievers.get(operator.goal[-1], ()) if operator.spent else ()
+        return [each for each in others if each.spent and each is not operator]
 
     def switches(self, light: Light) -> list[Operator]:
         """The operators that turn a light on or off."""

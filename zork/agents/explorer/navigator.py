@@ -7,6 +7,7 @@ each, and return whether they succeeded.
 import heapq
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -33,7 +34,7 @@ DEATH_COST = 600
 """What a move that is sure to kill would add."""
 DROP_COST, LOSS_COST = 1, 14
 """What it adds to leave a thing behind, and one that the plan still needs."""
-MOST_DETOURS = 25
+MOST_DETOURS, MOST_DOUBTS = 25, 3
 SHORTEST_LIFE = 100
 """A light that lasts fewer turns is never relied on."""
 
@@ -71,6 +72,7 @@ class Navigator(ABC):
         self.pinned: list[int] = []
         """The things that the goals in progress need in hand."""
         self.blocked: set[Operator] = set()
+        self.failed: Counter[Operator] = Counter()
 
     @contextmanager
     def pinning(self, things: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -151,7 +153,7 @@ class Navigator(ABC):
             for number, move in enumerate(path):
                 if not (yield from self.carry_light(path[number:], lit)):
                     if not (self.careful and (yield from self.ship(target, mask))):
-                        self.blocked.add(self.first_dark(path[number:], lit)[-1])
+                        self.blocked.update(self.first_dark(path[number:], lit)[-1:])
                     break
                 if beliefs.place != move.place or not (yield from self.cross(move)):
                     break
@@ -172,7 +174,8 @@ class Navigator(ABC):
 
     def cross(self, move: Operator) -> Acting:
         beliefs = self.beliefs
-        if beliefs.dark and not move.in_dark and not (yield from self.light_up()):
+        can_see = not beliefs.dark or move.in_dark or (yield from self.light_up())
+        if not (can_see or beliefs.lit_by_itself(move.to)):
             return False
         yield from self.save_light()
         yield from self.shed(move.needs)
@@ -182,9 +185,20 @@ class Navigator(ABC):
                 yield from self.give(move)
         if beliefs.place == move.to:
             self.trace += [move.key] * unforeseen
-        elif beliefs.place == move.place and (self.careful or not beliefs.doubt(move.needs)):
+        elif beliefs.place == move.place and (self.careful or not self.doubt(move)):
             self.blocked.add(move)
         return beliefs.place == move.to
+
+    def doubt(self, move: Operator) -> bool:
+        """Stop believing what a failed move needs and, each further time, what that needs in turn.
+
+        Returns whether it is worth another try.
+        """
+        self.failed[move] += 1
+        facts = list(move.needs)
+        for _ in range(self.failed[move] - 1):
+            facts += [need for f in facts for each in self.achievers(f)[:1] for need in each.needs]
+        return self.beliefs.doubt(facts) and self.failed[move] <= MOST_DOUBTS
 
     def route(self, target: int, mask: int, start: int | None = None) -> list[Operator] | None:
         """The cheapest moves to a place, by A*."""

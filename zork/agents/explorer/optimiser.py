@@ -17,8 +17,6 @@ from zork.agents.explorer.model import ROOM, Operator, Plan, WorldModel
 from zork.agents.explorer.planner import Planner
 from zork.agents.explorer.player import TURN_COST, Game, Player
 
-RISK = 0.15
-"""The chance of ending the game that a draft counts for each step that needs luck."""
 MOST_ATTEMPTS, LONGEST_INSERTION = 7, 250
 GROWTH = 0.5
 """The share of the edits that add a goal, while goals have seldom failed."""
@@ -49,6 +47,8 @@ class Optimiser:
         self.player, self.model, self.world, self.rng = player, player.model, player.world, rng
         self.failures: Counter[int] = Counter()
         """How often each goal has been inserted in vain."""
+        self.cuts: Counter[int] = Counter()
+        """How often each step has been chosen for cutting."""
 
     def start(self, plan: Plan, opening: bytes) -> Draft:
         """A plan in a new game, played again while that teaches something or goes wrong."""
@@ -70,9 +70,7 @@ class Optimiser:
     def _play_on(self, plan: Plan, games: Sequence[Game]) -> Iterator[Game]:
         """The games that follow the last of ``games``, which has done the steps before it."""
         game = games[-1].fork(plan[len(games) - 1 :])
-        for key in plan[len(games) - 1 :]:
-            if self.model.operators[key].spent:
-                game.wager(RISK)
+        for _ in plan[len(games) - 1 :]:
             self.player.run(game, game.planner.take_step(), lucky=True)
             yield game.fork([])
         self.player.run(game, game.planner.play(), lucky=True)
@@ -167,7 +165,7 @@ class Optimiser:
         return better
 
     def swap(self, draft: Draft) -> Plan | None:
-        """Another operator for one that has rivals, such as a fight with another weapon."""
+        """Another operator for a step, such as a fight with another weapon, and perhaps sooner."""
         operators, achievers = self.model.operators, self.model.index.achievers
         options = [
             (number, rival)
@@ -175,11 +173,15 @@ class Optimiser:
             if not operators[key].takes
             for fact in operators[key].goal
             for rival in achievers.get(fact, ())
-            if rival.key != key and not rival.to
+            if (rival.key != key or rival.spent) and not rival.to
         ]
         if not options:
             return None
-        number, rival = self.rng.choice(options)
+        fights = [each for each in options if each[1].spent]
+        number, rival = self.rng.choice(fights if fights and self.rng.random() < 0.5 else options)
+        sooner = draft.tour.gap_near(rival.place & ROOM, self.rng)
+        if rival.spent and sooner < number:
+            return self.insert(draft, rival, sooner)
         return self.insert(draft, rival, number, cut=1)
 
     def rebuild(self, draft: Draft, goal: Operator) -> Draft | None:
@@ -208,10 +210,12 @@ class Optimiser:
         rng, choice = self.rng, self.rng.random()
         if not draft.plan:
             return None
-        if choice < 0.65:
+        if choice < 0.45:
             return draft.tour.relocation(rng)
-        if choice < 0.93:
-            return draft.tour.without(rng)
+        if choice < 0.7:
+            return draft.tour.redelivery(rng)
+        if choice < 0.9:
+            return draft.tour.without(rng, self.cuts)
         if choice < 0.96:
             return self.swap(draft)
         moves = [each for each in self.model.operators.values() if each.to and each.needs]

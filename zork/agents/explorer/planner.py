@@ -6,7 +6,7 @@ it takes, are worked out at each step.
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Self
 
 from zork.agents.explorer.beliefs import LOST
@@ -26,6 +26,10 @@ MOST_DROPS, MOST_REPEATS, MOST_ROUNDS, DEEPEST = 5, 40, 3, 12
 class Planner(Navigator):
     progressed = False
     """Whether anything has been done since the postponed steps were last tried."""
+    rounds = 0
+    """How often they have been."""
+    skipping = False
+    """Whether a step has failed that led up to the next that pays. Those between wait with it."""
 
     def copy(self, rest: Plan) -> Self:
         """The same player between two steps, with other steps to go."""
@@ -38,25 +42,52 @@ class Planner(Navigator):
 
     def play(self) -> Iterator[str]:
         """The commands for all that is left. It may be given up and begun again at any point."""
-        while self.pending or (self.progressed and self.postponed):
+        while self.pending or (self.progressed and self.postponed and self.rounds < MOST_ROUNDS):
             if not self.pending:
+                self.rounds += 1
                 self.pending, self.postponed, self.progressed = self.postponed, [], False
+                self.skipping = False
             yield from self.take_step()
 
     def take_step(self) -> Acting:
         """Perform the first pending step, or postpone it."""
         self._forget_goals()
         step = self.pending[0]
-        done = self.is_moot(step) or (yield from self.perform(step, planned=True))
+        pays = step.wins or (step.points and step.takes not in self.beliefs.handled)
+        skipped, done = self.skipping and not step.spent, self.is_moot(step)
+        if not (done or skipped or self.is_early(step)):
+            if any(each.spent and each.place != self.beliefs.place for each in self.pending[:3]):
+                yield from self.drop_useless(self.beliefs.held)
+            done = yield from self.perform(step, planned=True)
+        for rival in () if done or self.careful else self.model.index.rivals(step):
+            done = done or (yield from self.perform(rival))
         del self.pending[0]
+        self.skipping = not (pays or step.spent) and (skipped or not (done or step.takes))
         if done:
             self.progressed |= not step.takes
-        elif step not in self.postponed:
+            tools = {-v for v, value in step.needs if value == self.model.player}
+            yield from self.drop_useless(tools - self.model.index.move_tools)
+        else:
             self.postponed.append(step)
         return done
 
+    def drop_useless(self, things: Set[int]) -> Iterator[str]:
+        """Where hands can be full, put down those that the plan has no more use for."""
+        kept = {each.thing for each in self.good_lights()}
+        kept |= self.model.index.move_tools if self.postponed else set()
+        for thing in sorted(things - kept) if self.model.overloads else ():
+            if thing in self.beliefs.held and self.next_use(thing) == math.inf:
+                yield f"drop {self.model.things[thing].noun}"
+
+    def is_early(self, step: Operator) -> bool:
+        """Whether a step would give up a light while earlier steps are still to be made up."""
+        lights = [self.model.index.deposits.get(each.thing) for each in self.good_lights()]
+        return step in lights and bool(self.postponed) and not self.rounds
+
     def is_moot(self, step: Operator) -> bool:
-        """Whether a step is about a thing that has been put where it pays, and can stay there."""
+        """Whether a step is a fight that is won, or moves a thing that can stay where it pays."""
+        if step.spent:
+            return all(map(self.beliefs.holds, step.goal))
         thing = step.takes or (-step.goal[0][0] if step.into and step.points else 0)
         deposit = self.model.index.deposits.get(thing)
         if not deposit or not self.beliefs.holds(deposit.goal[0]):
@@ -69,6 +100,7 @@ class Planner(Navigator):
         """Take in a command that somebody else gave, before it is observed."""
         beliefs, commands = self.beliefs, self.model.index.commands
         self.pending, self.postponed = self.postponed + self.pending, []
+        self.skipping, self.rounds = False, 0
         for each in (*commands.get((beliefs.place, command), ()), *commands.get((0, command), ())):
             if not (each.to or each.spent or each.waits) and all(map(beliefs.holds, each.needs)):
                 beliefs.assume(each)
@@ -81,15 +113,22 @@ class Planner(Navigator):
         if operator.takes:
             return (yield from self.fetch(operator.takes))
         needs = operator.needs
-        if planned and not self.careful:
-            things = self.model.things
-            needs = tuple(f for f in needs if -f[0] in things and f[1] in (player, NOT_HELD))
+        if planned and not self.careful and not operator.into:
+            # The steps before it have seen to the rest, unless they were postponed.
+            undone = {fact for each in self.postponed for fact in each.effects}
+            needs = tuple(
+                fact
+                for fact in needs
+                if fact in undone
+                or (-fact[0] in self.model.things and fact[1] in (player, NOT_HELD))
+            )
         for _ in range(MOST_REPEATS if operator.spent else 1):
             if not (yield from self.prepare(operator, needs)):
                 return False
             yield from self.give(operator)
             if not operator.spent or opening_of(beliefs.reply) == operator.spent:
                 break
+            needs = tuple(fact for fact in needs if fact[1] == player)  # It may undo the others.
         for _ in range(operator.waits):
             yield "wait"
         if operator.to and beliefs.place != operator.to:

@@ -1,16 +1,28 @@
 """Plays real games as the policy would, from the text, but in the compiled Z-machine."""
 
-from collections import Counter
+import copy
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from zork.agents.explorer.model import ROOM, Operator, Plan
+from zork.agents.explorer.discovery import LONGEST_LIFE
+from zork.agents.explorer.model import ROOM, Fact, Operator, Plan
 from zork.agents.explorer.operators import OperatorLearner
-from zork.agents.explorer.planner import Planner
-from zork.agents.explorer.reader import Percept, Reader
+from zork.agents.explorer.planner import MOST_REPEATS, Planner
+from zork.agents.explorer.reader import Percept, Reader, opening_of
 
-TURN_COST, WIN_POINTS = 0.02, 20
-MOST_REROLLS, FEW_REROLLS = 24, 3
+TURN_COST, BURN_COST, WIN_POINTS = 0.02, 0.03, 50
+MOST_REROLLS, FEW_REROLLS, MISHAP_TRIALS = 24, 3, 12
 CACHED_LOOKS = 100_000
+EXPOSURE_COST, LONGEST_EXPOSURE = 0.04, 100
+"""Where there are thefts: what a draft pays for each turn of the player's, and for each that a thing
+lies between being seen and being taken, up to that many."""
+QUIET_TURNS = 20
+"""After so many with no random number drawn, turns stop counting as exposure."""
+FEWEST_THEFTS = 4
+WOUND = 0.08
+"""The share of a death that a wound on the way counts for."""
+RISK_TRIALS, SCORE_BAND = 96, 10
+"""A risk is measured anew for each so many points, since a story may let strength grow with them."""
 
 
 class Game:
@@ -24,12 +36,33 @@ class Game:
         """The commands that went on steps which need luck. Their count is noise."""
         self.survival, self.banked = 1.0, 0.0
         """The chance of having come this far, and the expected points of having not."""
+        self.exposure = 0.0
+        """What has been paid for leaving things about, and for using up a light."""
+        self.chancy_turns = self.drew_at = 0
+        self.lying: dict[int, int] = {}
+        """For each thing that was seen and left, the ``chancy_turns`` at that time."""
 
     def fork(self, rest: Plan) -> "Game":
-        twin = Game(self.planner.copy(rest), self.state)
-        twin.commands, twin.score, twin.ending = list(self.commands), self.score, self.ending
-        twin.survival, twin.banked, twin.repeats = self.survival, self.banked, self.repeats
+        twin = copy.copy(self)
+        twin.planner = self.planner.copy(rest)
+        twin.commands, twin.lying = list(self.commands), dict(self.lying)
         return twin
+
+    def expose(self, drew: bool, cost: float) -> None:
+        """Count a turn, and pay for the things that it has picked up."""
+        beliefs, turn = self.planner.beliefs, len(self.commands)
+        self.drew_at = turn if drew else self.drew_at
+        if turn - self.drew_at < QUIET_TURNS:
+            self.chancy_turns += 1
+            self.exposure += cost
+        if any(
+            each.life < LONGEST_LIFE and beliefs.shines(each) for each in self.planner.good_lights()
+        ):
+            self.exposure += BURN_COST
+        for thing in beliefs.visible:
+            self.lying.setdefault(thing, self.chancy_turns)
+        for thing in self.lying.keys() & beliefs.held:
+            self.exposure += cost * min(self.chancy_turns - self.lying.pop(thing), LONGEST_EXPOSURE)
 
     def wager(self, risk: float) -> None:
         """Count a chance that the game would have ended here."""
@@ -43,7 +76,7 @@ class Game:
     @property
     def merit(self) -> float:
         turns = len(self.commands) - self.repeats
-        return self.banked + self.survival * self.points - TURN_COST * turns
+        return self.banked + self.survival * self.points - TURN_COST * turns - self.exposure
 
 
 class Player:
@@ -52,14 +85,20 @@ class Player:
         self.world, self.machine = learner.world, learner.machine
         self.learned = False
         """Whether an operator has gained a precondition since this was cleared."""
-        self._crossings, self._deaths = Counter[Operator](), Counter[Operator]()
+        self._crossings, self._deaths = Counter[Operator](), defaultdict[Operator, float](float)
+        self._risks: dict[tuple[Operator, int, frozenset[Fact]], float] = {}
+        self._thefts, self._exposure_cost = 0, 0.0
         self.refresh()
 
     def count_risks(self) -> None:
-        """Bring the moves' risks up to date. Drafts from before and after cannot be compared."""
+        """Bring the risks up to date. Drafts from before and after cannot be compared."""
+        self._exposure_cost = EXPOSURE_COST * (self._thefts >= FEWEST_THEFTS)
         for move, count in self._crossings.items():
             if self._deaths[move] > 1:
                 move.risk = round(self._deaths[move] / (count + FEW_REROLLS), 3)
+        for (move, _, _), risk in self._risks.items():
+            if move.to and risk > 2 * move.risk:  # The danger comes and goes.
+                move.risk = round(risk / 2, 3)
 
     def refresh(self) -> None:
         """Call when the model has gained places or things."""
@@ -91,46 +130,96 @@ class Player:
             return
         world.load(game.state)
         for command in commands:
+            if operator := planner.doing:
+                again = game.commands[-1:] == [command]
+                game.repeats += bool(operator.spent)
+                if lucky and (operator.risk or (operator.spent and not again)):
+                    game.score = world.score
+                    game.wager(self._risk(operator, game))
             if lucky:
                 self._send_with_luck(command, planner)
             else:
                 world.send(command)
             game.commands.append(command)
-            if operator := planner.doing:
-                game.repeats += bool(operator.spent)
-                game.wager(operator.risk * lucky)
             game.ending = world.ending or "long" * (len(game.commands) >= (turns or self.turns))
             if game.ending or (self.learned and planner.careful):
                 break
+            drew = self.machine.draws > 0
             planner.beliefs.observe(command, self.machine.text, self.perceive())
+            if lucky:
+                game.expose(drew, self._exposure_cost)
         game.state, game.score = self.machine.save(), world.score
 
+    def _risk(self, operator: Operator, game: Game) -> float:
+        """The share of seeds under which an operator ends the game, from here or somewhere alike."""
+        world, before = self.world, self.machine.save()
+        beaten = frozenset(each for each in self.model.index.victories if world.holds([each]))
+        key = operator, game.score // SCORE_BAND, beaten
+        if key not in self._risks:
+            deaths = 0.0
+            for trial in range(1, RISK_TRIALS + 1):
+                world.load(before, seed=trial * 104_729)
+                self._persist(operator)
+                deaths += self._harm(operator, world.changes(before))
+            self._risks[key] = deaths / (RISK_TRIALS + 1)
+            world.load(before)
+        return self._risks[key]
+
+    def _harm(self, operator: Operator, changes: list[Fact]) -> float:
+        """1 for a death, and less for a wound that a move has brought."""
+        if self.world.ending:
+            return self.world.ending != "won"
+        return WOUND * (bool(operator.to) and self._hurt(changes))
+
+    def _hurt(self, changes: list[Fact]) -> bool:
+        return any(self.world.concerns(variable) == self.world.player for variable, _ in changes)
+
+    def _persist(self, operator: Operator) -> None:
+        """Give its command as often as the planner would, picking up what is knocked away."""
+        world, things = self.world, self.model.things
+        tools = [-v for v, value in operator.needs if -v in things and value == world.player]
+        for _ in range(MOST_REPEATS if operator.spent else 1):
+            fallen = [each for each in tools if world.value(-each) != world.player]
+            world.send(f"take {things[fallen[0]].noun}" if fallen else operator.command)
+            if world.ending or opening_of(self.machine.text) == operator.spent:
+                return
+
     def _send_with_luck(self, command: str, planner: Planner) -> None:
-        """Roll again if the player is robbed, or hurt in a fight. Explain a failure."""
+        """Roll again if the player is robbed or hurt, and undo other thefts. Explain a failure."""
         world, machine, operator = self.world, self.machine, planner.doing
         before, place, held = machine.save(), world.place, planner.beliefs.held
         fighting, tried = operator and operator.spent, planner.beliefs.place == place
+        move = operator if operator and operator.to and tried else None
         for roll in range(MOST_REROLLS):
             if roll:
                 world.load(before, seed=self.learner.seed())
             world.send(command)
-            if operator and operator.to and not roll:
-                self._crossings[operator] += 1
-                self._deaths[operator] += world.ending not in ("", "won") and machine.draws > 0
+            if move and not roll:
+                self._crossings[move] += 1
             if not machine.draws or world.ending == "won":
                 break
-            gone = [each for each in held if world.value(-each) != world.player]
-            if fighting:
-                hurt = (world.concerns(v) == world.player for v, _ in world.changes(before))
-                if not (world.ending or gone or (roll < MOST_REROLLS // 2 and any(hurt))):
-                    break
-            elif world.ending and operator and operator.in_dark and planner.beliefs.dark:
+            if world.ending and operator and operator.in_dark and planner.beliefs.dark:
                 operator.in_dark, self.learned, self._deaths[operator] = False, True, 0
                 return
-            elif roll == FEW_REROLLS or not (world.ending or self._stolen(gone, command)):
+            changes = world.changes(before)
+            if move and not roll:
+                self._deaths[move] += self._harm(move, changes)
+            hurt = self._hurt(changes)
+            gone = [-v for v, _ in changes if -v in held]
+            if fighting:
+                unlucky = world.ending or gone or (hurt and roll < MOST_REROLLS // 2)
+            else:
+                unlucky = world.ending or hurt or self._unnamed(gone, command)
+                unlucky = unlucky and roll < FEW_REROLLS
+            if not unlucky:
+                self._undo_thefts(before, changes, command, operator)
+                if move:
+                    self._suffer_mishaps(move, before, changes, held)
                 break
         if not operator or not tried or operator.spent or operator.waits or command == "wait":
             return
+        if operator in planner.beliefs.crossed and world.place == operator.to:
+            operator.once |= not world.holds(fact for fact in operator.effects if fact[0] > 0)
         wanted = [fact for fact in planner.goals[-1:] if fact in operator.effects]
         if wanted and not operator.to and world.holds(wanted):
             return
@@ -141,8 +230,45 @@ class Player:
             world.load(after)
             world.ending = ending
 
-    def _stolen(self, gone: list[int], command: str) -> bool:
-        return any(self.model.things[each].noun not in command for each in gone)
+    def _suffer_mishaps(
+        self, move: Operator, before: bytes, changes: list[Fact], held: frozenset[int]
+    ) -> None:
+        """What a move does by chance to a thing in hand is noted, and always happens in a draft."""
+        world = self.world
+        if odd := [f for f in changes if f[0] > 0 and world.owner(f[0]) in held]:
+            after, counts = self.machine.save(), Counter[Fact]()
+            for trial in range(1, MISHAP_TRIALS + 1):
+                world.load(before, seed=trial * 104_729)
+                world.send(move.command)
+                counts.update(fact for fact in odd if world.holds([fact]))
+            world.load(after)
+            for fact in odd:
+                if 1 < counts[fact] < MISHAP_TRIALS and fact not in dict(move.mishaps):
+                    move.mishaps += ((fact, world.owner(fact[0])),)
+        for fact, thing in move.mishaps:
+            if thing in held:
+                world.assign(*fact)
+
+    def _unnamed(self, things: list[int], command: str) -> list[int]:
+        return [each for each in things if self.model.things[each].noun not in command]
+
+    def _undo_thefts(
+        self, before: bytes, changes: list[Fact], command: str, operator: Operator | None
+    ) -> None:
+        """Put back each thing that has gone from a floor into something else, unasked."""
+        world, rooms = self.world, self.model.index.rooms
+        taken = [
+            -variable
+            for variable, holder in changes
+            if -variable in self.model.things and holder not in (0, world.player)
+            if holder not in rooms and world.value_in(before, variable) in rooms
+            if not (operator and (variable, holder) in operator.effects)
+        ]
+        stolen = self._unnamed(taken, command)
+        self._thefts += len(stolen)
+        for variable, _ in changes if stolen else ():
+            if world.concerns(variable) in stolen:
+                world.assign(variable, world.value_in(before, variable))
 
     def play(self, opening: bytes, plan: Plan) -> Game:
         """A whole game with its own luck, which replays in Jericho."""

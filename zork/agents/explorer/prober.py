@@ -69,8 +69,6 @@ class Prober:
         self._reads = np.zeros((256, len(self.world.reads)), np.uint8)
         self._chancy: set[int] = set()
         """The objects about which some command is left to chance."""
-        self._fights: dict[int, list[Trial]] = {}
-        """For each object, the first such command that has worked with a tool."""
         self._triggers: list[Operator] = []
         self._trigger_bits = np.zeros((0, 2), np.int64)
         """For each fact, the operator that first brought it about, and where a read of it shows."""
@@ -108,6 +106,29 @@ class Prober:
             self._trigger_bits = np.vstack([self._trigger_bits, bits - (self.world.span.start, 0)])
             urgency = Urgency.PARTNERS if operator.into else Urgency.RETRIES
             self.later(urgency, self.retry, operator, facts, len(self.misses))
+        if operator.spent or operator.into:
+            self._pair_fights_with_gifts()
+
+    def _pair_fights_with_gifts(self) -> None:
+        """What comes of beating something may depend on what it has been given."""
+        operators = self.model.operators.values()
+        fights = [each for each in operators if each.spent and each.needs]
+        fruitful = {need for each in fights for need in each.needs}
+        for fight in fights:
+            foes = {self.world.concerns(variable) for variable, _ in fight.goal} - {0}
+            for gift in operators:
+                if gift.into not in foes or gift.goal[0] in fight.needs:
+                    continue
+                # Only a gift that has mattered is tried with every weapon.
+                if self.first("gift", gift.goal, fight.command * (gift.goal[0] in fruitful)):
+                    self.later(Urgency.PARTNERS, self._fight_after, fight, gift)
+
+    def _fight_after(self, fight: Operator, gift: Operator) -> None:
+        world, tools = self.world, [-v for v, value in fight.needs if value == self.model.player]
+        if -gift.goal[0][0] not in tools:
+            world.load(world.unpack(fight.witness), gift.effects)
+            state, named = self.machine.save(), (gift.into, *tools)
+            self.discovery.consider_luck(state, fight.place, fight.command, named, gift.goal)
 
     def revisit(self, state: bytes, origin: tuple[Fact, ...]) -> None:
         """See what has changed in a known place."""
@@ -158,23 +179,11 @@ class Prober:
             self.discovery.consider(*arguments)
             rolled = draws != context.draws or (draws and odd and len(named) > 1)
             if luck and named and rolled and self._is_chancy(trial, state, odd or stirred):
-                known = len(self.model.operators)
                 self.discovery.consider_luck(*arguments)
-                if len(self.model.operators) > known and len(named) > 1:
-                    self._note_fight(trial)
         if stirred:
             self.stirring.update((number, command.split()[0]) for number in named)
         self.stirred, self.missed = stirred, odd or stirred
         return reply
-
-    def _note_fight(self, trial: Trial) -> None:
-        """What comes of beating something may depend on what it has been given."""
-        for number in trial.named:
-            if number not in self.model.things and number not in self._fights:
-                self._fights[number] = [trial]
-                for operator in self.model.operators.values():
-                    if operator.into == number:
-                        self.later(Urgency.PARTNERS, self._retry_with, trial, operator)
 
     def _is_chancy(self, trial: Trial, state: bytes, unusual: bool) -> bool:
         """Whether the seed decides what a command changes."""
@@ -232,7 +241,7 @@ class Prober:
         if len(trials) > MOST_RETRIES:
             self.discovery.learner.rng.shuffle(trials)
             trials.sort(key=lambda each: each.context.place != operator.place)
-        for trial in trials[:MOST_RETRIES] + self._fights.get(operator.into, []):
+        for trial in trials[:MOST_RETRIES]:
             self._retry_with(trial, operator)
 
     def _retry_miss(self, row: int, count: int) -> None:
@@ -250,12 +259,10 @@ class Prober:
         world.load(trial.context.state, trial.facts)
         if world.holds(effects):
             return
-        fights = self._fights.get(operator.into, ())
-        luck = any(trial is each for each in fights)
-        if not luck and not self._chancy.isdisjoint(trial.named[:1]):
+        if not self._chancy.isdisjoint(trial.named[:1]):
             return  # A foe that has been half edited away can send a story into a loop.
         trial = trial._replace(facts=(*trial.facts, *effects))
-        self.attempt(trial, keep=not trial.template, luck=luck)
+        self.attempt(trial, keep=not trial.template, luck=False)
         if trial.command == NULL and self.stirred and not operator.takes and not operator.into:
             world.load(trial.context.state, trial.facts)
             self.later(Urgency.COMMON, self.revisit, self.machine.save(), operator.goal)

@@ -51,18 +51,24 @@ class Reader:
         things = sorted(model.things.items(), key=lambda item: -len(item[1].label))
         self.labels = [(thing, f" {each.label} ") for thing, each in things]
         self.nouns = [(thing, set(words(each.noun).split())) for thing, each in things]
+        self.scenery = {place: set(each.scenery) for place, each in model.places.items()}
+        """Less what is said of a thing that could not be taken when the place was found."""
+        for thing, label in self.labels:
+            if (home := model.opening.get(-thing)) in self.scenery:
+                self.scenery[home] = {
+                    each for each in self.scenery[home] if label not in f" {each} "
+                }
         self.read = functools.lru_cache(20_000)(self._read)
         self._mentions = functools.lru_cache(20_000)(self._things_in)
 
     def _read(self, surroundings: str, inventory: str) -> Percept:
         heading, sentences = describe(surroundings)
-        said, places = set(sentences), self.model.places
-        fits = {}
+        said, fits = set(sentences), {}
         for place in self.headings.get(heading, ()):
-            scenery = places[place].scenery
+            scenery = self.scenery[place]
             fits[place] = len(said.intersection(scenery)) - len(scenery) / 100
         best = tuple(place for place, fit in fits.items() if fit == max(fits.values()))
-        others = said.difference(places[best[0]].scenery if best else ())
+        others = said.difference(self.scenery[best[0]] if best else ())
         visible = {thing for sentence in others for thing in self._mentions(sentence, True)}
 
         # The list is indented, and what is inside a thing more so. Other news may follow it.
