@@ -66,7 +66,8 @@ class Planner(Navigator):
         if done:
             self.progressed |= not step.takes
             tools = {-v for v, value in step.needs if value == self.model.player}
-            yield from self.drop_useless(tools - self.model.index.move_tools)
+            if not any(set(each.needs) & set(step.effects) for each in self.pending[:1]):
+                yield from self.drop_useless(tools - self.model.index.move_tools)
         else:
             self.postponed.append(step)
         return done

@@ -14,15 +14,15 @@ TURN_COST, BURN_COST, WIN_POINTS = 0.02, 0.03, 50
 MOST_REROLLS, FEW_REROLLS, MISHAP_TRIALS = 24, 3, 12
 CACHED_LOOKS = 100_000
 EXPOSURE_COST, LONGEST_EXPOSURE = 0.04, 100
-"""Where there are thefts: what a draft pays for each turn of the player's, and for each that a thing
-lies between being seen and being taken, up to that many."""
+"""Where there are thefts: what a draft pays for each turn of the player's, and for each that a
+thing lies between being seen and being taken, up to that many."""
 QUIET_TURNS = 20
 """After so many with no random number drawn, turns stop counting as exposure."""
 FEWEST_THEFTS = 4
 WOUND = 0.08
 """The share of a death that a wound on the way counts for."""
 RISK_TRIALS, SCORE_BAND = 96, 10
-"""A risk is measured anew for each so many points, since a story may let strength grow with them."""
+"""A risk is measured anew for each so many points, since strength may grow with them."""
 
 
 class Game:
@@ -151,7 +151,7 @@ class Player:
         game.state, game.score = self.machine.save(), world.score
 
     def _risk(self, operator: Operator, game: Game) -> float:
-        """The share of seeds under which an operator ends the game, from here or somewhere alike."""
+        """The chance that an operator ends the game, from here or somewhere alike."""
         world, before = self.world, self.machine.save()
         beaten = frozenset(each for each in self.model.index.victories if world.holds([each]))
         key = operator, game.score // SCORE_BAND, beaten
@@ -235,6 +235,7 @@ class Player:
     ) -> None:
         """What a move does by chance to a thing in hand is noted, and always happens in a draft."""
         world = self.world
+        held = frozenset(each for each in held if world.value(-each) == world.player)
         if odd := [f for f in changes if f[0] > 0 and world.owner(f[0]) in held]:
             after, counts = self.machine.save(), Counter[Fact]()
             for trial in range(1, MISHAP_TRIALS + 1):
