@@ -136,6 +136,8 @@ class Planner(Navigator):
             return False
         beliefs.assume(operator)
         self.trace.append(operator.key)
+        if not planned and operator in self.postponed:
+            self.postponed.remove(operator)
         return not self.careful or all(map(beliefs.holds, operator.goal)) or operator.wins
 
     def prepare(self, operator: Operator, needs: Sequence[Fact]) -> Acting:
