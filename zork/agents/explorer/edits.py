@@ -120,11 +120,26 @@ class Tour:
         (number,) = rng.choices(idle, [weights[n] * (1 if self.later[n] else 3) for n in idle])
         cuts[self.plan[number]] += 1
         self.tried.add((number, number, number))
-        cut = {number}
-        for n in reversed(range(number)):
-            if self.later[n] and cut.issuperset(self.later[n]) and not self.pays[n]:
-                cut.add(n)
+        cut = self.with_means({number})
         return [key for n, key in enumerate(self.plan) if n not in cut]
+
+    def deferral(self, rng: random.Random) -> Plan | None:
+        """The plan in which a fight, and all that rests on it, comes later."""
+        fights = [n for n, key in enumerate(self.plan) if self.model.operators[key].spent]
+        if not fights:
+            return None
+        number = rng.choice(fights)
+        moved = self.with_means(self.dependants(number))
+        at = self.gap_near(self.rooms[number + 1], rng, number + 1)
+        order = sorted(range(at), key=moved.__contains__)
+        return [self.plan[n] for n in order] + self.plan[at:]
+
+    def with_means(self, steps: set[int]) -> set[int]:
+        """Some steps, and those that pay nothing and that only they need."""
+        for n in reversed(range(max(steps))):
+            if self.later[n] and steps.issuperset(self.later[n]) and not self.pays[n]:
+                steps = steps | {n}
+        return steps
 
     def dependants(self, number: int) -> set[int]:
         """A step, and all that rest on it."""

@@ -49,7 +49,7 @@ class Operator(msgspec.Struct, eq=False, omit_defaults=True):
     once: bool = False
     """For a move: whether it has its effects only the first time."""
     risk: float = 0.0
-    """For a move: the share of the times that it has been deadly."""
+    """For a move or a fight: the chance that it kills. A move's wound counts for a share."""
     waits: int = 0
     """How long its effects take to come."""
     spent: str = ""

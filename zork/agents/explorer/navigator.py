@@ -31,7 +31,7 @@ OPENING_COST, ERRAND_COST, UNKNOWN_COST = 1.5, 14, 40
 """What a way's unmet precondition adds to its length: one that a command on the spot brings about,
 one that takes more, and one that no operator is known to."""
 DEATH_COST = 600
-"""What a move that is sure to kill would add."""
+"""What an operator that is sure to kill would add."""
 DROP_COST, LOSS_COST = 1, 14
 """What it adds to leave a thing behind, and one that the plan still needs."""
 MOST_DETOURS, MOST_DOUBTS = 25, 3
@@ -106,7 +106,7 @@ class Navigator(ABC):
                 far = self.distance(room) if room else FAR * moved
                 rest = sum(self.cheapest(need, known) for need in (() if moved else each.needs))
                 bias = 0 if each.takes else self.bias(each)
-                options.append((1 + far + rest + each.waits + bias, each))
+                options.append((1 + far + rest + each.waits + bias + DEATH_COST * each.risk, each))
             known[fact] = min(options, key=lambda option: option[0])
         return known[fact][0]
 

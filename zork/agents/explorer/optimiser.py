@@ -160,9 +160,17 @@ class Optimiser:
         room = goal.place & ROOM
         at = len(plan) if choice < 0.25 or goal.wins else draft.tour.gap_near(room, self.rng, first)
         at = first if 0.6 < choice < 0.75 else at
-        better = self.edit(draft, self.insert(draft, goal, at), slack)
+        refought = [n for n, key in enumerate(plan) if self._forestalls(operators[key], goal)]
+        steps = self.insert(draft, goal, *((refought[0], 1) if refought else (at, 0)))
+        better = self.edit(draft, steps, slack)
         self.failures[goal.key] += not better
         return better
+
+    def _forestalls(self, step: Operator, goal: Operator) -> bool:
+        """Whether a step is a fight that has to be won in another way, for a goal's sake."""
+        wanted = set(goal.needs) - set(step.effects)
+        rivals = self.model.index.rivals(step)
+        return any(wanted.intersection(each.goal) for each in rivals)
 
     def swap(self, draft: Draft) -> Plan | None:
         """Another operator for a step, such as a fight with another weapon, and perhaps sooner."""
@@ -216,7 +224,9 @@ class Optimiser:
             return draft.tour.redelivery(rng)
         if choice < 0.9:
             return draft.tour.without(rng, self.cuts)
-        if choice < 0.96:
+        if choice < 0.93:
+            return draft.tour.deferral(rng)
+        if choice < 0.97:
             return self.swap(draft)
         moves = [each for each in self.model.operators.values() if each.to and each.needs]
         if not moves:

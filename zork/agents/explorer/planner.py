@@ -14,6 +14,7 @@ from zork.agents.explorer.model import (
     NOT_HELD,
     ROOM,
     Fact,
+    Light,
     Operator,
     Plan,
 )
@@ -113,6 +114,8 @@ class Planner(Navigator):
         beliefs, player = self.beliefs, self.model.player
         if operator.takes:
             return (yield from self.fetch(operator.takes))
+        if operator.into and not self.careful and not (yield from self.keep_a_light(operator)):
+            return False
         needs = operator.needs
         if planned and not self.careful and not operator.into:
             # The steps before it have seen to the rest, unless they were postponed.
@@ -139,6 +142,18 @@ class Planner(Navigator):
         if not planned and operator in self.postponed:
             self.postponed.remove(operator)
         return not self.careful or all(map(beliefs.holds, operator.goal)) or operator.wins
+
+    def keep_a_light(self, operator: Operator) -> Acting:
+        """Before a light is put into something in a dark place, have another in hand."""
+        lights, place = self.good_lights(), self.model.places.get(self.site(operator))
+        others = [each for each in lights if each.thing != -operator.goal[0][0]]
+        if others == lights or not (place and place.dark) or any(map(self.is_near, others)):
+            return True
+        return (yield from self.fetch_light(others))
+
+    def is_near(self, light: Light) -> bool:
+        """Whether it was left a room or two away, as before a passage that allows no load."""
+        return self.distance(self.beliefs.room_of(light.thing)) <= 2
 
     def prepare(self, operator: Operator, needs: Sequence[Fact]) -> Acting:
         """Be where an operator works, with its needs met. Meeting one may undo another."""
@@ -247,15 +262,12 @@ class Planner(Navigator):
         return thing in beliefs.held
 
     def least_needed(self) -> int:
-        """The thing to drop, by Belady's rule. The last light stays."""
+        """The thing to drop, by Belady's rule. Lights go last, and the last one stays."""
         beliefs = self.beliefs
         lights = [each.thing for each in self.good_lights() if each.thing in beliefs.held]
         spare = [each for each in sorted(beliefs.held) if each not in self.pinned]
         spare = [each for each in spare if [each] != lights]
-        dark = len(self.pending) / 2
-        return max(
-            spare, key=lambda x: min(self.next_use(x), dark if x in lights else math.inf), default=0
-        )
+        return max(spare, key=lambda x: (x not in lights, self.next_use(x)), default=0)
 
     def ship(self, target: int, mask: int) -> Acting:
         """Send what may not be carried on the way to a place in a container that can be moved."""

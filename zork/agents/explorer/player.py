@@ -1,8 +1,8 @@
 """Plays real games as the policy would, from the text, but in the compiled Z-machine."""
 
 import copy
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from zork.agents.explorer.discovery import LONGEST_LIFE
 from zork.agents.explorer.model import ROOM, Fact, Operator, Plan
@@ -11,14 +11,16 @@ from zork.agents.explorer.planner import MOST_REPEATS, Planner
 from zork.agents.explorer.reader import Percept, Reader, opening_of
 
 TURN_COST, BURN_COST, WIN_POINTS = 0.02, 0.03, 50
-MOST_REROLLS, FEW_REROLLS, MISHAP_TRIALS = 24, 3, 12
+MOST_REROLLS, FEW_REROLLS, MISHAP_TRIALS = 24, 5, 12
 CACHED_LOOKS = 100_000
-EXPOSURE_COST, LONGEST_EXPOSURE = 0.04, 100
+EXPOSURE_COST, LONGEST_EXPOSURE = 0.02, 100
 """Where there are thefts: what a draft pays for each turn of the player's, and for each that a
 thing lies between being seen and being taken, up to that many."""
 QUIET_TURNS = 20
 """After so many with no random number drawn, turns stop counting as exposure."""
 FEWEST_THEFTS = 4
+LONGEST_APPROACH = 4
+"""A fight's risk includes the wounds since a risky move that came so few commands before it."""
 WOUND = 0.08
 """The share of a death that a wound on the way counts for."""
 RISK_TRIALS, SCORE_BAND = 96, 10
@@ -36,6 +38,8 @@ class Game:
         """The commands that went on steps which need luck. Their count is noise."""
         self.survival, self.banked = 1.0, 0.0
         """The chance of having come this far, and the expected points of having not."""
+        self.peril = 0, b""
+        """The turn and the state before the last command that had a risk."""
         self.exposure = 0.0
         """What has been paid for leaving things about, and for using up a light."""
         self.chancy_turns = self.drew_at = 0
@@ -85,7 +89,9 @@ class Player:
         self.world, self.machine = learner.world, learner.machine
         self.learned = False
         """Whether an operator has gained a precondition since this was cleared."""
-        self._crossings, self._deaths = Counter[Operator](), defaultdict[Operator, float](float)
+        self._suspects, self._judged = set[Operator](), set[Operator]()
+        """The moves that have done harm. It may have been the time's doing and not the move's, so
+        their risk is measured in the state in which they were found."""
         self._risks: dict[tuple[Operator, int, frozenset[Fact]], float] = {}
         self._thefts, self._exposure_cost = 0, 0.0
         self.refresh()
@@ -93,12 +99,14 @@ class Player:
     def count_risks(self) -> None:
         """Bring the risks up to date. Drafts from before and after cannot be compared."""
         self._exposure_cost = EXPOSURE_COST * (self._thefts >= FEWEST_THEFTS)
-        for move, count in self._crossings.items():
-            if self._deaths[move] > 1:
-                move.risk = round(self._deaths[move] / (count + FEW_REROLLS), 3)
-        for (move, _, _), risk in self._risks.items():
-            if move.to and risk > 2 * move.risk:  # The danger comes and goes.
-                move.risk = round(risk / 2, 3)
+        world, index = self.world, self.model.index
+        for each in self.model.operators.values():
+            rivals = index.rivals(each)
+            if each.witness and each not in self._judged and (each in self._suspects or rivals):
+                self._judged.add(each)
+                witness = min([each, *rivals], key=lambda rival: rival.key).witness or each.witness
+                world.load(world.unpack(witness), each.needs if rivals else ())
+                each.risk = round(self._roll(each, self.machine.save()), 3)
 
     def refresh(self) -> None:
         """Call when the model has gained places or things."""
@@ -133,9 +141,10 @@ class Player:
             if operator := planner.doing:
                 again = game.commands[-1:] == [command]
                 game.repeats += bool(operator.spent)
-                if lucky and (operator.risk or (operator.spent and not again)):
+                if lucky and (not again if operator.spent else operator.risk):
                     game.score = world.score
                     game.wager(self._risk(operator, game))
+                    game.peril = len(game.commands), self.machine.save()
             if lucky:
                 self._send_with_luck(command, planner)
             else:
@@ -146,7 +155,7 @@ class Player:
                 break
             drew = self.machine.draws > 0
             planner.beliefs.observe(command, self.machine.text, self.perceive())
-            if lucky:
+            if lucky and not (operator and operator.spent):
                 game.expose(drew, self._exposure_cost)
         game.state, game.score = self.machine.save(), world.score
 
@@ -156,14 +165,26 @@ class Player:
         beaten = frozenset(each for each in self.model.index.victories if world.holds([each]))
         key = operator, game.score // SCORE_BAND, beaten
         if key not in self._risks:
-            deaths = 0.0
-            for trial in range(1, RISK_TRIALS + 1):
-                world.load(before, seed=trial * 104_729)
-                self._persist(operator)
-                deaths += self._harm(operator, world.changes(before))
-            self._risks[key] = deaths / (RISK_TRIALS + 1)
+            turn, state = game.peril
+            if operator.spent and state and len(game.commands) - turn <= LONGEST_APPROACH:
+                self._risks[key] = self._roll(operator, state, game.commands[turn:])
+            else:
+                self._risks[key] = self._roll(operator, before)
             world.load(before)
         return self._risks[key]
+
+    def _roll(self, operator: Operator, state: bytes, approach: Sequence[str] = ()) -> float:
+        """An operator's mean harm in a state, over the same seeds every time."""
+        total = 0.0
+        for trial in range(1, RISK_TRIALS + 1):
+            self.world.load(state, seed=trial * 104_729)
+            for command in approach:
+                if not self.world.ending:
+                    self.world.send(command)
+            if not self.world.ending:
+                self._persist(operator)
+            total += self._harm(operator, self.world.changes(state))
+        return total / (RISK_TRIALS + 1)
 
     def _harm(self, operator: Operator, changes: list[Fact]) -> float:
         """1 for a death, and less for a wound that a move has brought."""
@@ -194,23 +215,21 @@ class Player:
             if roll:
                 world.load(before, seed=self.learner.seed())
             world.send(command)
-            if move and not roll:
-                self._crossings[move] += 1
             if not machine.draws or world.ending == "won":
                 break
             if world.ending and operator and operator.in_dark and planner.beliefs.dark:
-                operator.in_dark, self.learned, self._deaths[operator] = False, True, 0
+                operator.in_dark, self.learned = False, True
                 return
             changes = world.changes(before)
-            if move and not roll:
-                self._deaths[move] += self._harm(move, changes)
+            if move and self._harm(move, changes):
+                self._suspects.add(move)
             hurt = self._hurt(changes)
             gone = [-v for v, _ in changes if -v in held]
             if fighting:
-                unlucky = world.ending or gone or (hurt and roll < MOST_REROLLS // 2)
+                unlucky = world.ending or gone or hurt
             else:
                 unlucky = world.ending or hurt or self._unnamed(gone, command)
-                unlucky = unlucky and roll < FEW_REROLLS
+                unlucky = unlucky and roll < (MOST_REROLLS if move and move.risk else FEW_REROLLS)
             if not unlucky:
                 self._undo_thefts(before, changes, command, operator)
                 if move:
@@ -226,7 +245,7 @@ class Player:
         if (operator.to or planner.careful) and not self.learner.reached(operator):
             after, ending = machine.save(), world.ending
             if self.learner.explain(operator, before):
-                self.learned, self._deaths[operator] = True, 0
+                self.learned = True
             world.load(after)
             world.ending = ending
 
