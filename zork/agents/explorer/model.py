@@ -174,6 +174,8 @@ class Index:
         self.containers: set[int] = set()
         self.move_tools: set[int] = set()
         """The things that some move needs in hand."""
+        self.currents: set[int] = set()
+        """The places from and to which the player is carried by waiting."""
         self.victories: set[Fact] = set()
         """For each fight, a fact that says that it is won."""
         self._entrances: defaultdict[int, list[int]] = defaultdict(list)
@@ -193,6 +195,7 @@ class Index:
             self.deposits[-operator.goal[0][0]] = operator
         if operator.to:
             self.rooms.add(operator.to & ROOM)
+            self.currents.update((operator.place, operator.to) * (operator.command == "wait"))
             self.move_tools.update(
                 -v for v, value in operator.needs if v < 0 and value == self.player
             )

@@ -72,6 +72,8 @@ class Navigator(ABC):
         self.pinned: list[int] = []
         """The things that the goals in progress need in hand."""
         self.blocked: set[Operator] = set()
+        self.futile: set[Operator] = set()
+        """Moves whose effects do not last until they are needed."""
         self.failed: Counter[Operator] = Counter()
 
     @contextmanager
@@ -101,6 +103,8 @@ class Navigator(ABC):
             options: list[tuple[float, Operator | None]]
             options = [] if self.achievers(fact) else [(float(UNKNOWN_COST), None)]
             for each in self.achievers(fact):
+                if each in self.futile:
+                    continue
                 moved = each.takes in beliefs.handled
                 room = beliefs.room_of(each.takes) if moved else each.place & ROOM
                 far = self.distance(room) if room else FAR * moved

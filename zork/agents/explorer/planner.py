@@ -77,7 +77,8 @@ class Planner(Navigator):
         """Where hands can be full, put down those that the plan has no more use for."""
         kept = {each.thing for each in self.good_lights()}
         kept |= self.model.index.move_tools if self.postponed else set()
-        for thing in sorted(things - kept) if self.model.overloads else ():
+        adrift = self.beliefs.place in self.model.index.currents  # There is no time to lose.
+        for thing in sorted(things - kept) if self.model.overloads and not adrift else ():
             if thing in self.beliefs.held and self.next_use(thing) == math.inf:
                 yield f"drop {self.model.things[thing].noun}"
 
@@ -169,6 +170,10 @@ class Planner(Navigator):
                     on_arrival = any(e.to == operator.place != 0 for e in self.achievers(fact))
                     if fact[1] == NOT_HELD or (on_arrival and not again):
                         continue
+                    if again and not beliefs.holds(fact):  # Coming here undoes what leaving did.
+                        self.futile.update(
+                            e for e in self.achievers(fact) if e.to and e.place == operator.place
+                        )
                     if not (yield from self.achieve(fact)):
                         return False
                 target = self.site(operator) & (ROOM if afloat else -1)
@@ -183,7 +188,13 @@ class Planner(Navigator):
         """Where to give its command. One that fills a container follows that if it is moved."""
         room = self.beliefs.facts.get(-operator.into, LOST) if operator.into else LOST
         moved = room in self.model.places and room != self.model.opening.get(-operator.into)
-        return room if operator.place and moved else operator.place or self.beliefs.place
+        return room if operator.place and moved else operator.place or self.ashore()
+
+    def ashore(self) -> int:
+        """The player's place or, if a current runs there, the first way out of it."""
+        index, place = self.model.index, self.beliefs.place
+        exits = index.exits.get(place, ()) if place in index.currents else ()
+        return next((each.to for each in exits if each.to not in index.currents), place)
 
     def things_for(self, needs: Sequence[Fact]) -> list[int]:
         """The things to have in hand for some facts, and for the operators that lead to them."""

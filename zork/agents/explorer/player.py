@@ -9,6 +9,7 @@ from zork.agents.explorer.model import ROOM, Fact, Operator, Plan
 from zork.agents.explorer.operators import OperatorLearner
 from zork.agents.explorer.planner import MOST_REPEATS, Planner
 from zork.agents.explorer.reader import Percept, Reader, opening_of
+from zork.agents.explorer.survey import NULL
 
 TURN_COST, BURN_COST, WIN_POINTS = 0.02, 0.03, 50
 MOST_REROLLS, FEW_REROLLS, MISHAP_TRIALS = 24, 5, 12
@@ -175,7 +176,9 @@ class Player:
 
     def _roll(self, operator: Operator, state: bytes, approach: Sequence[str] = ()) -> float:
         """An operator's mean harm in a state, over the same seeds every time."""
-        total = 0.0
+        self.world.load(state, seed=1)
+        self.world.send(NULL)
+        total, healing = 0.0, self.world.changes(state)
         for trial in range(1, RISK_TRIALS + 1):
             self.world.load(state, seed=trial * 104_729)
             for command in approach:
@@ -183,7 +186,9 @@ class Player:
                     self.world.send(command)
             if not self.world.ending:
                 self._persist(operator)
-            total += self._harm(operator, self.world.changes(state))
+            total += self._harm(
+                operator, [f for f in self.world.changes(state) if f not in healing]
+            )
         return total / (RISK_TRIALS + 1)
 
     def _harm(self, operator: Operator, changes: list[Fact]) -> float:

@@ -128,7 +128,11 @@ class Prober:
         if -gift.goal[0][0] not in tools:
             world.load(world.unpack(fight.witness), gift.effects)
             state, named = self.machine.save(), (gift.into, *tools)
-            self.discovery.consider_luck(state, fight.place, fight.command, named, gift.goal)
+            for _ in range(CHANCE_TRIALS):
+                if self.discovery.consider_luck(
+                    state, fight.place, fight.command, named, gift.goal
+                ):
+                    return
 
     def revisit(self, state: bytes, origin: tuple[Fact, ...]) -> None:
         """See what has changed in a known place."""

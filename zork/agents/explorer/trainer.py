@@ -56,6 +56,8 @@ class Explorer:
         """The one that was validated last."""
         self.robust: Plan = []
         self.robust_merit = -math.inf
+        self.promise = self.robust_promise = 0.0
+        """The points of the draft and of the robust plan, without bad luck."""
         self.route = Route()
         self.inherited: Tree | None = None
         """Another run's model, which stays until a better one is found."""
@@ -95,15 +97,18 @@ class Explorer:
     ) -> tuple[int, dict[str, float]]:
         """Do the job that is due. Returns its commands and its metrics."""
         kind, shares, metrics = self.next_job(), self._shares(), {}
-        job = Job(self.world, self.robust if kind == "robustify" else self.draft, 0, steps, seconds)
+        # A draft that promises more may lack only the timing that real games call for.
+        hardened = kind == "robustify" and self.promise <= self.robust_promise
+        job = Job(self.world, self.robust if hardened else self.draft, 0, steps, seconds)
         reports = self.run(pool, getattr(Searcher, kind), job)
         if kind == "explore":
             self.urgency = min((each.urgency for each in reports if each.urgency), default=0)
         else:
             best = max(reports, key=lambda each: each.merit)
             self.plan = best.plan
+            self.draft = self.draft if hardened else best.plan
             if kind == "optimise":
-                self.draft, metrics["plan_points"] = best.plan, best.points
+                self.promise = metrics["plan_points"] = best.points
                 self.urgency = self.urgency or Urgency.REST  # The draft's end may be news.
         taken = sum(each.steps for each in reports)
         for each, share in shares.items():
@@ -120,6 +125,7 @@ class Explorer:
         merit = sum(each.merit for each in reports) / len(seeds)
         if merit >= self.robust_merit:
             self.robust, self.robust_merit = self.plan, merit
+            self.robust_promise = self.promise if self.plan == self.draft else self.robust_promise
         points = sum(each.points for each in reports) / len(seeds)
         return sum(each.steps for each in reports), points, merit
 
