@@ -69,15 +69,14 @@ class Discovery:
 
     def consider_luck(
         self, state: bytes, place: int, command: str, named: Sequence[int], origin: tuple[Fact, ...]
-    ) -> bool:
-        """For a command that changes something at times. Returns whether that came to an end."""
+    ) -> None:
+        """For a command whose reply is left to chance, and which changes something at times."""
         outcome, scenery = (
             self.learner.lucky_outcome(state, command),
             set(named) - {*self.model.things},
         )
         if outcome and any(self.world.concerns(each) in scenery for each, _ in outcome.effects):
             self._add(state, place, command, named, origin, outcome)
-        return bool(outcome)
 
     def consider_waiting(self, operator: Operator, after: bytes) -> None:
         """See whether an operator has set off something that takes time."""

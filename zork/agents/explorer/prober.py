@@ -20,6 +20,8 @@ from zork.agents.explorer.survey import NULL
 MOST_RETRIES = 120
 MOST_READ_BYTES = 600_000_000
 CHANCE_TRIALS = 4
+GIFT_TRIALS = 3
+"""One fight in several ends so that the gift does not matter."""
 
 
 class Urgency(IntEnum):
@@ -128,11 +130,8 @@ class Prober:
         if -gift.goal[0][0] not in tools:
             world.load(world.unpack(fight.witness), gift.effects)
             state, named = self.machine.save(), (gift.into, *tools)
-            for _ in range(CHANCE_TRIALS):
-                if self.discovery.consider_luck(
-                    state, fight.place, fight.command, named, gift.goal
-                ):
-                    return
+            for _ in range(GIFT_TRIALS):
+                self.discovery.consider_luck(state, fight.place, fight.command, named, gift.goal)
 
     def revisit(self, state: bytes, origin: tuple[Fact, ...]) -> None:
         """See what has changed in a known place."""
