@@ -172,7 +172,8 @@ class OperatorLearner:
             else:
                 for command in [operator.command] + ["wait"] * operator.waits:
                     world.send(command)
-            if self.reached(operator) and (operator.goal or operator.to or world.score > score):
+            shows = operator.goal or operator.to or operator.wins or world.score > score
+            if self.reached(operator) and shows:
                 return True
             if not self.machine.draws:
                 break

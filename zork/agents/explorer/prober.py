@@ -74,6 +74,10 @@ class Prober:
         self._triggers: list[Operator] = []
         self._trigger_bits = np.zeros((0, 2), np.int64)
         """For each fact, the operator that first brought it about, and where a read of it shows."""
+        self.endings: list[Trial] = []
+        """Those that ended the game for good. With more points, one may be a win."""
+        self.best_score = 0
+        """That of real games."""
         self.stirring: set[tuple[object, ...]] = set()
         """The objects and verbs that have taken a new branch together."""
         self.stirred = False
@@ -171,6 +175,9 @@ class Prober:
         state = machine.save() if facts else context.state
         world.reads[:] = 0
         world.send(command, trace=True)
+        if world.ending == "over" and self.first("over", context.place, command):
+            self.endings.append(trial)
+            self.later(Urgency.RETRIES, self.end_again, trial)
         reply, draws, stirred = machine.signature, machine.draws, machine.new_branches > 0
         odd = not (reply in usual or reply in self.survey.absent)
         odd = odd and (template, reply) not in self.survey.common
@@ -187,6 +194,11 @@ class Prober:
             self.stirring.update((number, command.split()[0]) for number in named)
         self.stirred, self.missed = stirred, odd or stirred
         return reply
+
+    def end_again(self, trial: Trial) -> None:
+        """Try an ending with the most points that a real game has had."""
+        score = 8 * self.world.score_address, self.best_score
+        self.attempt(trial._replace(facts=(*trial.facts, score)), keep=False)
 
     def _is_chancy(self, trial: Trial, state: bytes, unusual: bool) -> bool:
         """Whether the seed decides what a command changes."""

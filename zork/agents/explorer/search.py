@@ -117,6 +117,10 @@ class Search(Prober):
     def learn_from(self, state: bytes) -> None:
         """Go on from the end of a real game, which may hold facts that no search has seen."""
         self.world.load(state)
+        if self.world.score > self.best_score:
+            self.best_score = self.world.score
+            for trial in self.endings:
+                self.later(Urgency.RETRIES, self.end_again, trial)
         for fact in self.world.changes(self.world.opening):
             known = -fact[0] in self.model.things or self.model.index.achievers.get(fact)
             if not known and self.first("real", fact):
