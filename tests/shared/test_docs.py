@@ -35,7 +35,8 @@ def test_the_added_game_trains_ships_and_joins_the_command(python, monkeypatch, 
         done = python(*shlex.split(line.replace("game-agents", "python -m shared.command"))[1:])
         assert done.returncode == 0, done.stderr
     assert "| the table | the corridor simulator | 6 | 100.0%" in done.stdout
-    assert list(Path("runs/demo").glob("corridor-*.mp4"))
+    recorded = list(Path("runs/demo").glob("corridor-*.mp4"))
+    assert bool(recorded) == (os.name != "nt")  # Windows always has a desktop to show it on.
 
 
 def imported(block):

@@ -173,11 +173,30 @@ def test_random_commands_can_come_first(played):
 
 
 @pytest.mark.real_game("zork1.z3")
-def test_the_shipped_explorer_collects_treasure_and_replays(played, bare_jericho):
+def test_the_shipped_explorer_wins_and_replays(played, bare_jericho):
     report = played("--headless", "--episodes", 10)
-    assert report["mean_score"] >= 150
+    assert report["mean_score"] >= 250 and report["success_rate"] > 0
     for episode in report["episodes"]:
         env, _ = bare_jericho(find_story("zork1").path, episode["seed"], episode["commands"])
         memory = env.get_state()[0].tobytes()
         score = int.from_bytes(memory[12:14]) + 2  # The second global.
         assert int.from_bytes(memory[score : score + 2], signed=True) == episode["score"]
+
+
+# Its only ending says nothing but the score, and its door is found before the points are.
+TOMB = """
+Constant Story "TOMB"; Constant Headline "^"; Constant MAX_SCORE 10;
+Include "parser"; Include "verblib";
+Object Yard "Yard" with description "A tomb is north.", has light,
+  with n_to [; deadflag = 3; "You lie down."; ];
+Object -> "gong" with name 'gong', before [; Push: score = 10; "Bong."; ], has static;
+[ DeathMessage; print "Rest"; ];
+[ Initialise; location = Yard; ];
+Include "grammar";
+"""
+
+
+@pytest.mark.needs("inform6")
+def test_an_ending_is_found_that_wins_only_with_all_the_points(compile_story, tmp_path):
+    run = learn(out=tmp_path / "run", story=compile_story(TOMB, 8), steps=8000, **EXPLORER)
+    assert evaluate(run).success_rate == 1
