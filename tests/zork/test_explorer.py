@@ -198,5 +198,5 @@ Include "grammar";
 
 @pytest.mark.needs("inform6")
 def test_an_ending_is_found_that_wins_only_with_all_the_points(compile_story, tmp_path):
-    run = learn(out=tmp_path / "run", story=compile_story(TOMB, 8), steps=8000, **EXPLORER)
+    run = learn(out=tmp_path / "run", story=compile_story(TOMB, 8), steps=2500, **EXPLORER)
     assert evaluate(run).success_rate == 1
