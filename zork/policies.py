@@ -16,6 +16,11 @@ from shared.runs import Run
 from shared.settings import from_keywords
 from zork.agents.explorer import load_player
 from zork.agents.explorer.policy import PlanFollower
+from zork.agents.general import SHIPPED, load_rater
+from zork.agents.general.agent import GeneralAgent
+from zork.agents.general.candidates import Candidates, ListedCandidates
+from zork.agents.general.lexicon import Lexicon
+from zork.agents.general.rater import Rater
 from zork.env import ENV_ID, STOP, Observation
 from zork.game import GAME
 from zork.language.actions import ActionGenerator
@@ -23,9 +28,11 @@ from zork.language.vectors import WordVectors
 from zork.settings import DdqnSettings, ExplorerSettings, PlayFlags, ZorkSettings, settings_of
 from zork.story.files import Story, find_story, story_of_run
 
-BASELINES = ("random", "weighted", "fixed")
+ABLATIONS = ("listed", "untrained")
+"""The general agent's script, without its trained network."""
+BASELINES = ("random", "weighted", "fixed", *ABLATIONS)
 DEFAULT_AGENTS = {"practice": "ddqn", "zork1": "explorer"}
-"""Both agents are shipped for both of these stories."""
+"""These stories have a shipped DDQN and a shipped explorer. Any other gets the general agent."""
 
 
 class ZorkPolicy(Policy):
@@ -112,6 +119,40 @@ class ExplorerPolicy(ZorkPolicy):
         return command
 
 
+class GeneralPolicy(ZorkPolicy):
+    """Maps any story as it plays, and tries the commands that its network rates best."""
+
+    ratings_title, peek = "Gain a turn", True
+
+    def __init__(
+        self, story: Story, rater: Rater, candidates: type[Candidates] = Candidates
+    ) -> None:
+        self.lexicon, self.rater, self.candidates = Lexicon(story), rater, candidates
+        super().__init__(story, ZorkSettings(agent="general"))
+
+    @property
+    def place(self) -> int:
+        """Where it believes itself to be."""
+        return self.agent.atlas.here.number
+
+    def make_env(self, **keywords: Any) -> gymnasium.Env:
+        """``story`` may be any, and the policy then plays that one."""
+        env: Any = gymnasium.make(ENV_ID, **{"story": self.story} | keywords)
+        if env.unwrapped.story.checksum != self.story.checksum:
+            self.story, self.lexicon = env.unwrapped.story, Lexicon(env.unwrapped.story)
+            self.reset()
+        return env
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self.agent = GeneralAgent(self.lexicon, self.rater, seed, self.candidates)
+
+    def act(self, observation: Observation, action_mask: np.ndarray | None = None) -> str:
+        command = self.agent.act(observation)
+        self.ratings = self.agent.ratings()
+        return command
+
+
 class RandomPolicy(ZorkPolicy):
     """Picks from the candidates that the DDQN would have: evenly, or by their Word2Vec weights."""
 
@@ -175,19 +216,24 @@ def choose_story(flags: PlayFlags) -> tuple[Story, Run | None]:
         if flags.agent:
             raise UserError("--agent chooses among the shipped models; drop it or --model")
         run = Run.find(flags.model, "zork")
-        return story_of_run(run, flags.story), run
+        general = settings_of(run).agent == "general"
+        return find_story(flags.story) if general else story_of_run(run, flags.story), run
     story = find_story(flags.story)
-    if flags.policy in ("model", "human") and story.name in DEFAULT_AGENTS:
-        agent = flags.agent or DEFAULT_AGENTS[story.name]
-        return story, Run.open(Path(__file__).with_name("models") / f"{story.name}-{agent}")
-    if flags.agent:
-        raise UserError("--agent chooses among the shipped models, and none plays here; drop it")
-    if flags.policy == "model":
+    if flags.policy not in ("model", "human"):
+        if flags.agent:
+            raise UserError(
+                "--agent chooses among the shipped models, and none plays here; drop it"
+            )
+        return story, None
+    agent = flags.agent or DEFAULT_AGENTS.get(story.name or "", "general")
+    if agent == "general":
+        return story, Run.open(SHIPPED)
+    if story.name not in DEFAULT_AGENTS:
         raise UserError(
-            f"no model is shipped for {story.title}; train one with "
-            f"python zork/train.py --story {story.reference}, and give its folder as --model"
+            f"no {agent} is shipped for {story.title}; drop --agent, or train one with python "
+            f"zork/train.py --story {story.reference} --agent {agent} and give it as --model"
         )
-    return story, None
+    return story, Run.open(SHIPPED.with_name(f"{story.name}-{agent}"))
 
 
 def make_policy(flags: PlayFlags, story: Story, run: Run | None) -> ZorkPolicy:
@@ -196,9 +242,15 @@ def make_policy(flags: PlayFlags, story: Story, run: Run | None) -> ZorkPolicy:
     policy: ZorkPolicy
     if flags.policy == "fixed":
         policy = FixedPolicy(story, settings, flags.commands)
+    elif flags.policy in ABLATIONS:
+        candidates = ListedCandidates if flags.policy == "listed" else Candidates
+        policy = GeneralPolicy(story, Rater.untrained(), candidates)
     elif run is None or flags.policy in BASELINES:
-        generator = ActionGenerator(story, settings, WordVectors.of_run(run) if run else None)
+        vectors = WordVectors.of_run(run) if run and settings.agent != "general" else None
+        generator = ActionGenerator(story, settings, vectors)
         policy = RandomPolicy(generator, weighted=flags.policy != "random")
+    elif settings.agent == "general":
+        policy = GeneralPolicy(story, load_rater(run))
     elif settings.agent == "explorer":
         policy = ExplorerPolicy(story, settings, run)
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -22,7 +22,7 @@ from shared.settings import (
 )
 from shared.values import flatten, to_table
 
-Agent = Literal["ddqn", "explorer"]
+Agent = Literal["ddqn", "explorer", "general"]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 Turns = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
@@ -100,10 +100,10 @@ class SearchSettings:
 
 @dataclass
 class ZorkSettings(TrainSettings):
-    """What both agents take."""
+    """What the two agents take that learn one story."""
 
     agent: Agent = "ddqn"
-    """ddqn is Double DQN, and explorer searches and plans. Each has its own --help."""
+    """ddqn is Double DQN, explorer plans, and general plays any story. Each has its own --help."""
     story: str | None = None
     """A story file, practice, or zork1, zork2 or zork3, which are downloaded once."""
     end_at_death: bool = True
@@ -184,15 +184,45 @@ class ExplorerSettings(ZorkSettings):
 
 
 @dataclass
+class GeneralSettings(TrainSettings):
+    """The general agent. A step is one command, played or only tried."""
+
+    agent: Agent = "general"
+    """ddqn is Double DQN, explorer plans, and general plays any story. Each has its own --help."""
+    stories: Path | None = None
+    """A folder of story files. Those that Jericho supports are left out. By default, practice."""
+    held_out: Share = 0.0
+    """The share of them that is left out too, for python -m zork.tools suite --held-out."""
+    story_steps: Annotated[int, msgspec.Meta(ge=100, le=1_000_000)] = 6000
+    """The steps of one episode, after which the next story has its turn."""
+    vocabulary: Annotated[int, msgspec.Meta(ge=100, le=200_000)] = 24_000
+    """The most words that have a vector."""
+    embedding: Size = 32
+    """The width of a word's vector."""
+    hidden: Size = 64
+    """The width of the ReLU layer."""
+    epochs: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.5
+    """Passes over the examples, each time that the network is fitted."""
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 1024
+    """Examples in one batch."""
+    learning_rate: Positive = 0.01
+    """AdamW's first step size, which falls to 0 along a cosine."""
+    weight_decay: NonNegative = 0.2
+    """AdamW's."""
+    word_dropout: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.2
+    """The share of an example's words that are hidden in training."""
+
+
+@dataclass
 class PlayFlags(PlaySettings):
     """Watch an agent play a Z-machine story, or play with its advice."""
 
     story: str | None = None
     """A story file, practice, or zork1, zork2 or zork3. By default, the model's."""
     agent: Agent | None = None
-    """Whose shipped model plays. By default, the explorer's on Zork I."""
+    """Whose shipped model plays. By default, the story's own, or else the general agent's."""
     policy: str = "model"
-    """model, random, weighted (by Word2Vec), fixed (a list), human, or your own module:name."""
+    """model, human, your own module:name, or random, weighted, fixed, listed or untrained."""
     commands: Path | None = None
     """For --policy fixed: a text file with a command to a line. Zork I has a shipped one."""
     backend: Literal["jericho"] = "jericho"
@@ -205,16 +235,28 @@ class PlayFlags(PlaySettings):
     """Show the view that --record films, in a window, in place of the terminal's."""
 
 
-def settings_for(keywords: Mapping[str, Any]) -> ZorkSettings:
+def settings_for(keywords: Mapping[str, Any]) -> ZorkSettings | GeneralSettings:
     """The defaults of the agent that the keywords choose. A resumed run keeps its own."""
     keywords = {"resume": keywords["resume"]} if keywords.get("resume") else keywords
-    agent = chosen("zork", "agent", keywords, ("ddqn", "explorer"))
+    agent = chosen("zork", "agent", keywords, get_args(Agent))
+    if agent == "general":
+        return GeneralSettings()
     return ExplorerSettings() if agent == "explorer" else DdqnSettings()
 
 
 def settings_of(run: Run) -> ZorkSettings:
-    """Those that a run was trained with."""
-    return stored_settings(run, settings_for({"agent": run.config["settings"].get("agent")}))
+    """Those that a run was trained with. The general agent plays under the defaults."""
+    defaults = settings_for({"agent": run.config["settings"].get("agent")})
+    if isinstance(defaults, GeneralSettings):
+        return ZorkSettings(agent="general")
+    return stored_settings(run, defaults)
+
+
+def general_preset(choices: GeneralSettings) -> GeneralSettings:
+    """The general agent's only recipe."""
+    if choices.preset != "default":
+        raise UserError("--preset classic is Deep-Zork's DDQN; drop it or --agent general")
+    return GeneralSettings(minutes=10)
 
 
 def preset(choices: ZorkSettings) -> ZorkSettings:

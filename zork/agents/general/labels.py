@@ -1,0 +1,175 @@
+"""Training only: a story in our own Z-machine, where any command can be tried and taken back.
+
+What a command did is read from the score, the object table, and a ``look`` and an ``inventory``.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from zork.agents.explorer.world import World
+from zork.agents.general.agent import GeneralAgent
+from zork.agents.general.atlas import identity, is_dark
+from zork.agents.general.lexicon import UNDOING, Form, Lexicon
+from zork.agents.general.notes import GO
+from zork.agents.general.rater import Outcome
+from zork.story.files import Story
+
+DEAD = re.compile(r"\b[Yy]ou('re| are) dead|reincarnat|another game\?")
+"""A death in a story that prints no banner for it."""
+
+
+class Probe(NamedTuple):
+    outcomes: int
+    """A bit for each ``Outcome`` that came about."""
+    reply: str
+    signature: int
+
+
+class Sandbox:
+    """Gives the observations of ``ZorkEnv``, and labels commands without playing them."""
+
+    def __init__(self, story: Story, opening: bytes, lexicon: Lexicon) -> None:
+        self.world, self.lexicon = World(story, opening), lexicon
+        self.machine, table = self.world.machine, self.world.objects
+        records = self.machine.memory[table.start :][: table.count * table.record_size]
+        own = table.flag_bytes + (1 if table.small else 2)
+        self._records = records.reshape(-1, table.record_size)[:, :own]
+        self._parent, self._watched = table.flag_bytes, np.full(own, 255, np.uint8)
+        for command in ("look", "inventory", "take all"):  # These set the parser's scratch flags.
+            self.world.load(self.world.opening)
+            before = self._records.copy()
+            self.world.send(command)
+            flipped = np.unpackbits((before ^ self._records)[:, : table.flag_bytes], axis=1).sum(0)
+            least = 4 if command == "take all" else 1
+            self._watched[: table.flag_bytes] &= ~np.packbits(flipped >= least)
+        self.world.load(self.world.opening)
+        self.steps = 0
+        self.heard: Counter[int] = Counter()
+        """How many different commands have drawn each reply."""
+        self._probes: dict[str, Probe] = {}
+        self._commands: set[tuple[str, int]] = set()
+        self._idle_replies: set[int] = set()
+        self._facts: set[tuple[int, bytes]] = set()
+        self._nouns: set[str] = set()
+        self._before, self._exits = self._records.copy(), dict[bytes, set[str]]()
+        self.observation = self._observe("", "")
+
+    def step(self, command: str) -> bool:
+        """Play a command, unless it ends the story. Says whether it was played."""
+        self._send(self._state, command)
+        if self.world.ending or DEAD.search(self._text):
+            return False
+        self.observation = self._observe(command, self._text)
+        return True
+
+    def probe(self, command: str, form: Form, agent: GeneralAgent) -> Probe:
+        """What a command would do now, that waiting would not."""
+        if command not in self._probes:
+            outcomes, reply, signature = self._label(command, form, agent)
+            if command != "wait":
+                outcomes &= ~self._by_itself(agent)
+            self._probes[command] = Probe(outcomes, reply, signature)
+            if (command, signature) not in self._commands:
+                self._commands.add((command, signature))
+                self.heard[signature] += 1
+        return self._probes[command]
+
+    def is_known(self, command: str) -> bool:
+        return command in self._probes
+
+    def _by_itself(self, agent: GeneralAgent) -> int:
+        outcomes = self.probe("wait", Form("wait", "wait"), agent).outcomes
+        return outcomes & ~(1 << Outcome.TELLS)
+
+    @property
+    def _text(self) -> str:
+        return self.machine.text.rstrip().removesuffix(">").strip()
+
+    def _send(self, state: bytes, command: str) -> None:
+        self.world.load(state)
+        self.world.send(command)
+        self.steps += 1
+
+    def _peek(self) -> tuple[str, str]:
+        self.steps += 2
+        return self.world.ask("look").strip(), self.world.ask("inventory").strip()
+
+    def _nouns_in(self, text: str) -> set[str]:
+        return {mention.noun for mention in self.lexicon.mentions(text)}
+
+    def _observe(self, command: str, response: str) -> dict[str, str]:
+        self._state, self._score = self.machine.save(), self.world.score
+        changed = np.flatnonzero(((self._before ^ self._records) & self._watched).any(1))
+        for records in (self._before, self._records):
+            self._facts |= {(row, (records[row] & self._watched).tobytes()) for row in changed}
+        self._before = self._records.copy()
+        look, inventory = self._peek()
+        self._nouns |= self._nouns_in(look) | self._nouns_in(inventory)
+        if len(changed) or (command and look != self.observation["surroundings"]):
+            self._probes, self._exits = {}, {}
+        self._probes.pop("wait", None)
+        self._probes.pop(command, None)
+        self._send(self._state, "wait")
+        self._quiet = self._watched & ~(self._before ^ self._records)
+        texts = {"surroundings": look, "inventory": inventory, "response": response}
+        return texts | {"command": command, "status": f" | Score: {self._score}"}
+
+    def _open_ways(self, state: bytes) -> set[str]:
+        """The directions that move something, which is taken for the player."""
+        parents = {}
+        for command in ("wait", *self.lexicon.directions):
+            self._send(state, command)
+            parents[command] = self._records[:, self._parent :].tobytes()
+        return {way for way, after in parents.items() if after != parents["wait"]}
+
+    def _label(self, command: str, form: Form, agent: GeneralAgent) -> Probe:
+        self._send(self._state, command)
+        world, reply, signature = self.world, self._text, self.machine.signature
+        holds = {
+            Outcome.PAYS: world.score > self._score or world.ending == "won",
+            Outcome.LOSES: world.score < self._score,
+            Outcome.KILLS: world.ending not in ("", "won") or bool(DEAD.search(reply)),
+            Outcome.TELLS: self.lexicon.gist(reply) not in agent.notes.gists,
+        }
+        quiet = self._watched if command == "wait" else self._quiet
+        rows = np.flatnonzero(((self._before ^ self._records) & quiet).any(1))
+        if not len(rows):
+            self._idle_replies.add(signature)
+        elif not world.ending and (signature not in self._idle_replies or form is GO):
+            facts = {(row, (self._records[row] & self._watched).tobytes()) for row in rows}
+            for outcome in self._effects(form, agent, novel=not facts <= self._facts):
+                holds[outcome] = True
+        outcomes = sum(bool(held) << outcome for outcome, held in holds.items())
+        return Probe(outcomes, reply, signature)
+
+    def _effects(self, form: Form, agent: GeneralAgent, *, novel: bool) -> Iterator[Outcome]:
+        """What a command did, which has just changed some objects."""
+        state, paid = self.machine.save(), self.world.score > self._score
+        look, inventory = self._peek()
+        before, after = identity(self.observation["surroundings"]), identity(look)
+        yield Outcome.WORKS
+        if before != after if form is GO else before[0] != after[0]:
+            if agent.atlas.known.get(after) not in agent.atlas.routes() and not is_dark(look):
+                yield Outcome.MOVES
+            return
+        held, had = self._nouns_in(inventory), self._nouns_in(self.observation["inventory"])
+        undoes = form.canonical in UNDOING
+        finds = bool(held - had or self._nouns_in(look) - self._nouns)
+        loses = bool(had - held) and not (finds or paid)
+        if held == had and not finds and not undoes:
+            key = (self._records & self._watched).tobytes()
+            for each, start in ((key, state), (b"", self._state)):
+                if each not in self._exits:
+                    self._exits[each] = self._open_ways(start)
+            finds = bool(self._exits[key] - self._exits[b""])
+            loses = self._exits[key] < self._exits[b""]
+        if finds:
+            yield Outcome.FINDS
+        if loses:
+            yield Outcome.LOSES
+        elif novel and not undoes:
+            yield Outcome.ADVANCES

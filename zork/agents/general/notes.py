@@ -1,0 +1,209 @@
+"""Scripted: what the agent remembers of an episode. It is gathered from the text alone."""
+
+import re
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from zork.agents.general.atlas import Atlas, Room, Target, Try
+from zork.agents.general.features import Bag, bucket, context_bag, form_bag, name_bag, text_bag
+from zork.agents.general.lexicon import TOKEN, Form, Lexicon, Mention
+from zork.agents.general.rater import Outcome, Rater
+
+GO = Form("OBJ", "go OBJ")
+WHICH = re.compile(r"\b(which|who)\b.* do you mean", re.IGNORECASE)
+MOST_THINGS, MOST_HELD = 40, 24
+
+
+class Choice(NamedTuple):
+    target: Target
+    form: int
+    tool: Target | None
+
+
+def reply_bags(reply: str) -> tuple[Bag, ...]:
+    """A reply as the target of its own command, from which the network reads what happened."""
+    return ("reply",), text_bag("said", reply, 12)
+
+
+class Notes:
+    """The map, the things, and the replies that each form of command has had."""
+
+    def __init__(self, lexicon: Lexicon, rater: Rater) -> None:
+        self.lexicon, self.rater, self.atlas = lexicon, rater, Atlas()
+        self.forms = [GO, *lexicon.forms]
+        self.held: list[Target] = []
+        self.inventory, self.score = "", 0
+        self.progress = 0
+        """How many commands have changed something, anywhere."""
+        self.heard: set[str] = set()
+        """The story's words so far."""
+        self.records: list[Bag] = [("unused",)] * len(self.forms)
+        """How each form has fared in this episode."""
+        self.unmentioned: Counter[bool] = Counter()
+        """How exits that no description named have fared."""
+        self._tallies: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.gists: defaultdict[tuple[str, ...], set[int]] = defaultdict(set)
+
+    def observe(
+        self, command: str, choice: Choice | None, response: str, look: str, held: str, score: int
+    ) -> None:
+        """Take in a turn. ``choice`` is the command, if it was one of the candidates."""
+        before, paid = self.atlas.here, score > self.score
+        moved = self.atlas.update(command, response, look)
+        room, self.score = self.atlas.here, score
+        took = held != self.inventory
+        worked = took or paid or (not moved and look != room.text)
+        if choice and choice.target.kind != "exit":
+            worked = worked or (not moved and self._worked(self.forms[choice.form], response))
+        if worked and not moved:
+            self.atlas.changed()
+        self.progress += worked
+        if took or look != room.text:
+            self._see(room, look, held)
+        if not moved:
+            self._hear(room, response, choice)
+        if choice:
+            self._note(choice, before, response, worked=worked or moved, paid=paid, moved=moved)
+        self.heard.update(re.findall("[a-z]+", response.lower()))
+
+    def _worked(self, form: Form, response: str) -> bool:
+        rater = self.rater
+        forms, target = rater.embed(form_bag(form))[None], rater.total(reply_bags(response))
+        return bool(rater(forms, target, np.zeros_like(forms))[0, Outcome.WORKS] > 0.5)
+
+    def _see(self, room: Room, look: str, inventory: str) -> None:
+        """Bring the things up to date with the surroundings and the inventory."""
+        room.text, self.inventory, dropped = look, inventory, self.held
+        self.held = []
+        for mention in self.lexicon.mentions(inventory)[:MOST_HELD]:
+            if mention.words[mention.index + 1 :][:1] == (":",):
+                continue
+            thing = _find(mention, [*self.held, *dropped, *room.things]) or _thing(mention)
+            if thing not in self.held:
+                self.held.append(thing)
+                _mentioned(thing, mention, "held")
+        room.things = [each for each in dropped + room.things if each not in self.held]
+        seen: list[Target] = []
+        heading, _, body = look.strip().partition("\n")
+        # Things are listed after the description, and the last mention tells most.
+        for mention in reversed(
+            self.lexicon.mentions(body if len(heading) < 50 and body else look)
+        ):
+            if (found := self._thing_here(room, mention)) and found not in (*seen, *self.held):
+                seen.append(found)
+                _mentioned(found, mention, "seen")
+        for thing in room.things:
+            if thing not in seen and thing.where != "heard":
+                thing.where, thing.ratings = "gone", None
+        nouns = Counter(thing.noun for thing in room.things + self.held)
+        for thing in room.things + self.held:
+            thing.ambiguous |= nouns[thing.noun] > 1
+        self._see_exits(room, body or look)
+
+    def _see_exits(self, room: Room, text: str) -> None:
+        words = tuple(TOKEN.findall(re.sub(r"(?i)(north|south)[- ](east|west)", r"\1\2", text)))
+        stems = [re.sub("(wards?|ern|erly|stairs|side)$", "", word.lower()) for word in words]
+        for direction in self.lexicon.directions:
+            way = room.exits.setdefault(direction, Target("exit", direction))
+            at = stems.index(direction) if direction in stems else None
+            way.name, way.ratings = (f"direction:{direction}",), None
+            way.context = () if at is None else context_bag(words, at)[:-3]
+        room.itself.ratings = None
+
+    def _thing_here(self, room: Room, mention: Mention) -> Target | None:
+        thing = _find(mention, room.things + self.held)
+        if not thing and len(room.things) < MOST_THINGS:
+            room.things.append(thing := _thing(mention))
+        return thing
+
+    def _hear(self, room: Room, response: str, choice: Choice | None) -> None:
+        """A reply may name more things, as may the list that ``take all`` prints."""
+        if self.lexicon.gist(response) in self.gists and len(response) < 60:
+            return
+        for mention in self.lexicon.mentions(response):
+            thing = self._thing_here(room, mention)
+            if not thing:
+                continue
+            after = mention.words[mention.index + 1 :]
+            if after[:1] == (":",) and choice and choice.target.kind == "room":
+                reply = " ".join(after[1:]).replace(" ' ", "'")
+                thing.taking, thing.ratings = text_bag("take", reply, 8), None
+            if WHICH.search(response):
+                thing.ambiguous, thing.ratings = True, None
+
+    def _note(
+        self, choice: Choice, room: Room, response: str, *, worked: bool, paid: bool, moved: bool
+    ) -> None:
+        target, form = choice.target, self.forms[choice.form]
+        gist, last = self.lexicon.gist(response), target.tries.get(choice[1:])
+        target.ratings = None
+        if WHICH.search(response) and target.noun in response and target.reply != ("asked",):
+            target.reply = ("asked",)  # It has a longer name now, and is tried again.
+            return
+        is_news = gist not in self.gists
+        self.gists[gist].add(choice.form)
+        times = last.times + 1 if last else 1
+        target.tries[choice[1:]] = Try(times, worked, room.number, room.changes, self.progress)
+        if target.kind == "exit" and not last and not target.context:
+            self.unmentioned[moved] += 1
+        if moved:
+            target.reply = ("moved",)
+        else:
+            stock = f"stock {bucket(len(self.gists[gist]) - 1)} {is_news} {worked}"
+            target.reply = (f"after:{form.canonical}", stock, *text_bag("then", response, 10))
+            target.news += is_news
+            target.text += f"\n{response}" * is_news
+            if form.canonical == "examine OBJ":
+                target.description = text_bag("is", response, 24)
+            elif form.canonical == "take OBJ":
+                target.taking = text_bag("take", response, 8)
+            elif target.kind == "exit":
+                self._refused(room, response, is_news=is_news)
+            if len(self.gists[gist]) > 1 and not worked and len(target.tries) == 1:
+                self._try_adjective(room, target)
+        tally = self._tallies[choice.form]
+        tally.update(tried=1, worked=worked, news=is_news, paid=paid)
+        self.records[choice.form] = (
+            f"worked {bucket(tally['worked'])} of {bucket(tally['tried'])}",
+            f"news {bucket(tally['news'])} of {bucket(tally['tried'])}",
+            f"paid {bucket(tally['paid'])}",
+        )
+
+    def _refused(self, room: Room, response: str, *, is_news: bool) -> None:
+        if response not in room.refusals:
+            room.refusals += f"\n{response}"
+            if is_news or not room.itself.description:
+                room.itself.description = text_bag("refusal", response, 10)
+            for target in (room.itself, *room.exits.values(), *room.things):
+                target.ratings = None
+
+    def _try_adjective(self, room: Room, thing: Target) -> None:
+        """A noun that the story does not know here may have been a verb after the real one."""
+        for mention in self.lexicon.mentions(room.text):
+            if mention.noun == thing.noun and mention.adjective:
+                earlier = Mention(mention.adjective, "", mention.words, mention.index - 1)
+                self._thing_here(room, earlier)
+
+
+def _thing(mention: Mention) -> Target:
+    thing = Target("thing", mention.noun, mention.adjective, name_bag(mention))
+    _mentioned(thing, mention, "heard")
+    return thing
+
+
+def _mentioned(thing: Target, mention: Mention, where: str) -> None:
+    context = context_bag(mention.words, mention.index)
+    if (context, where) != (thing.context, thing.where):
+        thing.context, thing.where, thing.ratings = context, where, None
+        thing.adjective = thing.adjective or mention.adjective
+        thing.text += " " + " ".join(mention.words[max(mention.index - 8, 0) : mention.index + 8])
+
+
+def _find(mention: Mention, things: list[Target]) -> Target | None:
+    """The thing of that name. A missing adjective fits any."""
+    named = [thing for thing in things if thing.noun == mention.noun]
+    exact = [thing for thing in named if thing.adjective == mention.adjective]
+    loose = [thing for thing in named if not (thing.adjective and mention.adjective)]
+    return next(iter(exact + loose), None)
