@@ -201,11 +201,11 @@ class GeneralSettings(TrainSettings):
     """The width of a word's vector."""
     hidden: Size = 64
     """The width of the ReLU layer."""
-    epochs: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.5
+    epochs: Annotated[float, msgspec.Meta(gt=0, le=100)] = 3.0
     """Passes over the examples, each time that the network is fitted."""
-    batch_size: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 1024
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=16_384)] = 256
     """Examples in one batch."""
-    learning_rate: Positive = 0.01
+    learning_rate: Positive = 0.006
     """AdamW's first step size, which falls to 0 along a cosine."""
     weight_decay: NonNegative = 0.2
     """AdamW's."""

@@ -31,7 +31,8 @@ LONGEST_PROMPT = 60
 SCORE = re.compile(r"\| Score: (-?\d+)")
 OPTION = re.compile(r"^\W{0,4}(\d)[\]).:]\s", re.MULTILINE)
 YES_OR_NO = re.compile(
-    r"\byes\b.{1,6}\bno\b|\by(/| or )n\b|(^|[.!\n\"] *)(do|would|are|will|shall) (you|i)\b[^.?]*\?\W*$"
+    r"\byes\b.{1,6}\bno\b|\by(/| or )n\b"
+    r"|(^|[.!\n\"] *)(do|would|are|will|shall) (you|i)\b[^.?]*\?\W*$"
 )
 UNWANTED = re.compile(r"hint|help|instruction|quit|restart|restore|undo|again|another game")
 """An offer of the answer, or of a fresh start, is always declined."""
@@ -73,7 +74,9 @@ class GeneralAgent:
         if look == held:  # No parser is listening.
             self._pending = self._pending or (command, choice, response)
             self._prompts += 1
-            self.advice = self._answer(response) or self._any_answer()
+            self.advice = self._answer(response) or self._any_answer(
+                f"{self._pending[2]}\n{response}"
+            )
             return self.advice
         reply = response
         if self._pending:
@@ -156,11 +159,15 @@ class GeneralAgent:
         self._asked[response] += 1
         return answer if self._prompts <= LONGEST_PROMPT else STOP
 
-    def _any_answer(self) -> str:
-        answers = ("no", "", "1", " ", "yes", "2", "n", "y", "0", "3", "look", "x")
-        return (
-            answers[(self._prompts - 1) % len(answers)] if self._prompts <= LONGEST_PROMPT else STOP
-        )
+    def _any_answer(self, question: str) -> str:
+        """The usual keys and answers in turn, and every other time a word of the question."""
+        answers = ("", "no", "1", " ", "yes", "2", "n", "y", "0", "3")
+        nouns = [each.noun for each in self.notes.lexicon.mentions(question)]
+        if self._prompts > LONGEST_PROMPT:
+            return STOP
+        if nouns and self._prompts > 4 and self._prompts % 2:
+            return str(self.rng.choice(nouns))
+        return answers[(self._prompts - 1) // (1 + (self._prompts > 4)) % len(answers)]
 
     def _find(self, command: str) -> Choice | None:
         """The candidate that someone else has typed, if it is one."""

@@ -1,12 +1,13 @@
 """Scripted: the map of an episode, and what has been seen and tried in each of its rooms."""
 
+import functools
 import itertools
 import re
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from zork.agents.general.features import Bag
+from zork.agents.general.features import CACHED, Bag
 from zork.story.status import POSTURE, room_named
 
 PAIRS = (
@@ -55,6 +56,8 @@ class Target:
     news: int = 0
     """How many of its replies had never been heard before."""
     ambiguous: bool = False
+    missing: bool = False
+    """Whether the story has said that it is not here, since it was last mentioned anew."""
     tries: dict[tuple[int, "Target | None"], Try] = field(default_factory=dict)
     """By the number of the form, and the tool."""
     ratings: Any = None
@@ -89,6 +92,7 @@ def is_dark(surroundings: str) -> bool:
     return len(surroundings) < LONGEST_DARKNESS and bool(DARK.search(surroundings.lower()))
 
 
+@functools.lru_cache(CACHED)
 def identity(surroundings: str) -> tuple[str, str]:
     """A room's heading, and the first line of its description. One may have only the second."""
     heading = room_named(surroundings, [])
@@ -112,7 +116,13 @@ class Atlas:
     def update(self, command: str, response: str, surroundings: str) -> bool:
         """Follow a command, and say whether it led to another room."""
         before, is_move = self.here, command in OPPOSITE or command in self.here.ways
-        if surroundings == before.text and not (before.dark and is_move and is_dark(response)):
+        if is_dark(surroundings) and before.dark:
+            stayed = not (is_move and is_dark(response))
+        else:  # A story prints the heading of a room that the player comes to.
+            name, description = identity(surroundings)
+            unannounced = description and name not in response and not before.dark and command
+            stayed = surroundings == before.text or bool(unannounced and self.rooms)
+        if stayed and self.rooms:
             if command in before.ways:
                 before.blocked[command] = before.ways.pop(command)
                 self._routes = {}
@@ -125,7 +135,7 @@ class Atlas:
             return False
         if before.dark != room.dark and not is_move and self._arrival:
             before, command = self._arrival  # A light came on or went out.
-        if before in self.rooms and before is not room:
+        if command and before in self.rooms and before is not room:
             before.ways[command], self._arrival = room, (before, command)
             before.blocked.pop(command, None)
             if (back := OPPOSITE.get(command)) and back not in room.blocked:
@@ -153,8 +163,6 @@ class Atlas:
     def _recognise(self, surroundings: str, expected: Room | None, is_move: bool) -> Room:
         key = name, _ = identity(surroundings)
         if is_dark(surroundings):
-            if self.here.dark and not is_move:
-                return self.here
             return expected if expected and expected.dark else self._add(name, dark=True)
         if key not in self.known:  # A description may change, under the same heading.
             likely = expected if is_move else self.here

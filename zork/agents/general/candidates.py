@@ -11,7 +11,7 @@ from zork.agents.general.rater import utility
 from zork.story.status import POSTURE
 
 FORM_BAGS, TARGET_BAGS, TOOL_BAGS = 4, 6, 3
-MOST_TOOLS = 14
+MOST_TOOLS = 12
 
 
 class Ratings(NamedTuple):
@@ -20,7 +20,7 @@ class Ratings(NamedTuple):
     utilities: np.ndarray
     best: float
     tools: list[Target]
-    stamp: tuple[int, ...]
+    stamp: tuple[object, ...]
     """How the episode stood. They are rated again once it stands otherwise."""
     turn: int
 
@@ -39,7 +39,7 @@ class Candidates:
         self._by_verb: dict[str, list[int]] = {}
         for number, form in enumerate(forms):
             self._by_verb.setdefault(form.text.split()[0], []).append(number)
-        self._verbs = [form.text.split()[0] for form in forms]
+        self._verbs = frozenset(self._by_verb)
         self._vectors = np.zeros((len(forms), len(self.rater.zero)), np.float32)
         self._records: list[Bag] = [()] * len(forms)
 
@@ -47,7 +47,7 @@ class Candidates:
         """All that can be acted on in a room. A way that is known is for travel."""
         exits = [way for word, way in room.exits.items() if word not in room.ways]
         carried = self.notes.held if room is self.notes.atlas.here or room.dark else []
-        return [*exits, room.itself, *room.things, *carried]
+        return [*exits, room.itself, *(each for each in room.things + carried if not each.missing)]
 
     def choice(self, target: Target, index: int) -> Choice:
         """The command that has this place among a target's ratings."""
@@ -63,10 +63,16 @@ class Candidates:
 
     def ratings(self, target: Target, room: Room, turn: int, *, fresh: bool = False) -> Ratings:
         """Kept from an earlier turn, unless something has happened or ``fresh`` ones are needed."""
-        stamp = self.notes.progress, room.dark, *(() if target.where == "held" else (room.changes,))
-        old = target.ratings
+        notes, old = self.notes, target.ratings
+        stamp: tuple[object, ...] = (room.dark,)
+        if target.tries:  # Until then a thing is rated without tools, since it may not be here.
+            since = notes.progress if target.kind == "exit" else len(notes.held)
+            stamp += since, target.where == "held" or room.changes
         if not old or old.stamp != stamp or (fresh and old.turn != turn):
-            held = self.notes.held[-MOST_TOOLS:] if target.kind == "thing" else []
+            has_tools = target.kind == "thing" and target.tries
+            held = (
+                [each for each in notes.held if not each.missing][-MOST_TOOLS:] if has_tools else []
+            )
             tools = [each for each in held if each is not target]
             utilities = self._utilities(target, room, tools)
             for index, choice in self._tried(target, tools):
@@ -114,11 +120,12 @@ class Candidates:
         cues: dict[int, Bag] = {}
         if target.kind != "exit":
             for place, words in (
-                ("anywhere", self.notes.heard if target.kind == "room" else ()),
-                ("here", words_in(room.text) | words_in(room.refusals)),
+                ("anywhere", self.notes.heard if target.kind == "room" else frozenset[str]()),
+                ("here", words_in(room.text)),
+                ("here", words_in(room.refusals)),
                 ("of it", words_in(target.text)),
             ):
-                for verb in self._by_verb.keys() & words:
+                for verb in self._verbs.intersection(words):
                     cues |= dict.fromkeys(self._by_verb[verb], (f"verb used {place}",))
         return cues
 

@@ -4,7 +4,7 @@ What a command did is read from the score, the object table, and a ``look`` and 
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +20,10 @@ from zork.story.files import Story
 
 DEAD = re.compile(r"\b[Yy]ou('re| are) dead|reincarnat|another game\?")
 """A death in a story that prints no banner for it."""
+PLAYER = re.compile(r"^\(?(self ?obj|yourself|you$|player|adventurer|me$)", re.IGNORECASE)
+SHORTEST_DESCRIPTION = 30
+WAY_OUT = re.compile(r"north|south|east|west|exit|stair|door|\bYou are (in|on|at|standing)\b")
+"""Tells a room's description from that of a thing that is offstage."""
 
 
 class Probe(NamedTuple):
@@ -48,10 +52,11 @@ class Sandbox:
             self._watched[: table.flag_bytes] &= ~np.packbits(flipped >= least)
         self.world.load(self.world.opening)
         self.steps = 0
-        self.heard: Counter[int] = Counter()
-        """How many different commands have drawn each reply."""
+        self._unvisited = {n for n in self.world.numbers if not self.world.value(-n)}
+        """Inform's rooms are among the objects that nothing holds."""
+        self.heard: defaultdict[int, set[str]] = defaultdict(set)
+        """By its signature, the forms that have drawn each reply."""
         self._probes: dict[str, Probe] = {}
-        self._commands: set[tuple[str, int]] = set()
         self._idle_replies: set[int] = set()
         self._facts: set[tuple[int, bytes]] = set()
         self._nouns: set[str] = set()
@@ -73,10 +78,34 @@ class Sandbox:
             if command != "wait":
                 outcomes &= ~self._by_itself(agent)
             self._probes[command] = Probe(outcomes, reply, signature)
-            if (command, signature) not in self._commands:
-                self._commands.add((command, signature))
-                self.heard[signature] += 1
+            self.heard[signature].add(form.canonical or form.text)
         return self._probes[command]
+
+    def teleport(self, rng: np.random.Generator) -> bool:
+        """Put the player in a room that it has not been in, by editing memory, if one is found."""
+        world, variables = self.world, self.world.global_variables
+        world.load(self._state)
+        here, start = world.value(variables[0]), self._state
+        self._unvisited.discard(here)
+        values = {variable: world.value(variable) for variable in variables}
+        inside = [n for n in set(values.values()) if n in world.numbers and n != here]
+        players = [n for n in inside if PLAYER.search(world.objects.name(n))]
+        if not players:
+            return False
+        room = world.ancestors(players[0])[-1]
+        pointers = [variable for variable, value in values.items() if value in (here, room)]
+        while self._unvisited:
+            self._unvisited.remove(other := int(rng.choice(sorted(self._unvisited))))
+            world.load(start, [(-players[0], other), *((each, other) for each in pointers)])
+            state, self.steps = self.machine.save(), self.steps + 1
+            look = world.ask("look").strip()
+            described = len(identity(look)[1]) > SHORTEST_DESCRIPTION
+            if described and WAY_OUT.search(look):
+                self._send(state, "wait")
+                if not world.ending:
+                    self.observation = self._observe("", "")
+                    return True
+        return False
 
     def is_known(self, command: str) -> bool:
         return command in self._probes
@@ -133,7 +162,7 @@ class Sandbox:
             Outcome.PAYS: world.score > self._score or world.ending == "won",
             Outcome.LOSES: world.score < self._score,
             Outcome.KILLS: world.ending not in ("", "won") or bool(DEAD.search(reply)),
-            Outcome.TELLS: self.lexicon.gist(reply) not in agent.notes.gists,
+            Outcome.TELLS: bool(self._nouns_in(reply) - agent.notes.heard - self._nouns),
         }
         quiet = self._watched if command == "wait" else self._quiet
         rows = np.flatnonzero(((self._before ^ self._records) & quiet).any(1))

@@ -52,11 +52,26 @@ FUNCTION_WORDS = frozenset(
         him she they them their this that these those there here some any all both each every other
         another one two three four five six seven eight nine ten with without from into onto over
         under for off through about above below behind inside outside then than too very can what
-        which who how where when thing things nothing something anything everything such see now
-        yes except again more been being will would could just only also way""",
+        which who how where when thing things nothing something anything everything such see now yes
+        except again more been being will would could just only also way""",
     )
 ) | frozenset(DIRECTIONS)
-TOKEN = re.compile(r"[A-Za-z]+(?:'t\b)?|[^A-Za-z\s-]")
+ADJECTIVES = frozenset(
+    re.findall(
+        r"\w+",
+        """small large big little huge tiny great long short tall high low deep wide narrow thick
+        thin old new young ancient modern red green blue yellow white black brown grey gray pink
+        purple dark bright pale dim wooden golden woollen broken open shut empty full heavy round
+        flat smooth rough soft hard sharp cold hot warm wet dry damp clean dirty dusty rusty shiny
+        strange odd plain simple main single double first second last left right upper lower inner
+        outer far near nearby northern southern eastern western good bad fine nice own dead steep
+        solid massive giant ornate burnt worn torn hidden electric electronic magical ordinary
+        sturdy""",
+    )
+)
+"""Inform's parser takes these for nouns, and would know one thing by each word that describes it."""
+ADJECTIVAL = re.compile(r"\w{2,}[^e]ed|\w{3,}(ous|ful|less|ish|able|ible|[^bfl]ly|fully|ally)")
+TOKEN = re.compile(r"[A-Za-z]+(?:'t\b)?|[^A-Za-z\s]")
 MOST_FORMS, CACHED_TEXTS = 240, 4096
 
 
@@ -140,7 +155,7 @@ class Lexicon:
                 verb = min(verbs, key=lambda each: abs(len(each) - 4.4))
                 rest = [next(gaps) if isinstance(part, Slot) else part[0] for part in line.parts]
                 text = " ".join([verb, *rest])
-                if "OBJ DCT" not in text and is_allowed(text):
+                if "OBJ DCT" not in text and is_allowed(text) and never.isdisjoint(rest):
                     covered.add((line.action, len(slots)))
                     forms.append(Form(text, CANONICAL.get(text, "")))
         return list(dict.fromkeys(forms))
@@ -156,31 +171,40 @@ class Lexicon:
         is_name = len(word) > 2 and word.isalpha() and word not in FUNCTION_WORDS
         if not (is_name and self._knows(word) and is_allowed(word)):
             return False, False
+        can_head = word not in ADJECTIVES and not ADJECTIVAL.fullmatch(word)
         if not self._has_grammar:
-            return (word not in self._verbs,) * 2
-        entry = self.dictionary.entries.get(self.dictionary.stem(word))
-        return (entry.noun, entry.noun or entry.adjective) if entry else (False, False)
+            return can_head and word not in self._verbs, word not in self._verbs
+        if not (entry := self.dictionary.entries.get(self.dictionary.stem(word))):
+            return False, False
+        return entry.noun and (can_head or not entry.adjective), entry.noun or entry.adjective
 
     def _mentions(self, text: str) -> tuple[Mention, ...]:
         """The last noun of each run of words that can be part of a name, outside brackets."""
         found = []
         for line in re.sub(r"(?<=[a-z,])\n(?=[a-z])", " ", text).splitlines():
-            words, depth = tuple(TOKEN.findall(line)), 0
-            kinds = [*(self._kind(word.lower()) for word in words), (False, False)]
-            last = None
-            for index, (is_noun, in_name) in enumerate(kinds):
-                if index < len(words):
-                    depth += (words[index] == "(") - (words[index] == ")")
-                if is_noun and depth <= 0:
+            words, depth, last = tuple(TOKEN.findall(line)), 0, None
+            lower = [*(word.lower() for word in words), ".", ".", "."]
+            kinds = [self._kind(word) for word in lower]
+            for index, word in enumerate(lower[:-2]):
+                depth += (word == "(") - (word == ")")
+                joins = (
+                    word == "-"
+                    and lower[index + 1].isalpha()
+                    and f"{lower[index - 1]}-" in line.lower()
+                )
+                describes = word in ADJECTIVES or word.endswith(("ed", "ing"))
+                if kinds[index][0] and depth <= 0:
                     last = index
-                elif not in_name and last is not None:
-                    before = words[last - 1].lower() if kinds[last - 1][1] else ""
-                    found.append(Mention(words[last].lower(), before, words, last))
+                elif kinds[index][1] or joins or (describes and kinds[index + 1][0]):
+                    continue
+                elif last is not None:
+                    before = lower[last - 1] if kinds[last - 1][1] else ""
+                    found.append(Mention(lower[last], before, words, last))
                     last = None
         return tuple(found)
 
     def _gist(self, reply: str) -> tuple[str, ...]:
         """How a reply begins, less the names in it, so that a stock reply is always the same."""
-        line = re.sub(r"^(\(.*\)\s*)+", "", reply).partition("\n")[0].lower()
-        words = re.findall("[a-z']+", line)
+        sentence = re.split(r"[.!?\n]", re.sub(r"^(\(.*\)\s*)+", "", reply), maxsplit=1)[0]
+        words = re.findall("[a-z']+", sentence.lower())
         return tuple(word for word in words[:14] if not self._kind(word)[1])[:7] or (*words[:2],)

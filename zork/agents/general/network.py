@@ -9,7 +9,7 @@ import numpy as np
 from shared.frameworks import assign_variables, read_variables
 from zork.agents.framework import compiled, keras, tf
 from zork.agents.general.candidates import FORM_BAGS, TARGET_BAGS
-from zork.agents.general.examples import BAGS, Examples
+from zork.agents.general.examples import BAGS, IDLE_WEIGHT, Examples, is_idle
 from zork.agents.general.rater import Outcome, Rater, shapes
 from zork.settings import GeneralSettings
 
@@ -18,6 +18,8 @@ PARTS = np.repeat([0, 1, 2], [FORM_BAGS, TARGET_BAGS, BAGS - FORM_BAGS - TARGET_
 FEWEST_STORIES = 4
 """A word has a vector once this many stories have used it, so none stands for one story."""
 FEWEST_UPDATES = 200
+EMPHASIS = np.array([1, 1, 1, 1, 0.3, 0.3, 1, 0.3, 0.2], np.float32)
+"""Each outcome's weight in the loss. The commonest ones matter least."""
 SPECS = tuple(tf.TensorSpec((None,), kind) for kind in (tf.int32, tf.int32, tf.float32))
 
 
@@ -69,7 +71,7 @@ class Dataset:
             (3 * np.arange(len(rows))[:, None] + PARTS).astype(np.int32).ravel(), sizes
         )
         weights = np.repeat(np.maximum(sizes, 1).astype(np.float32) ** -0.5, sizes)
-        labels = np.unpackbits(self.outcomes[rows, None], axis=1, bitorder="little")
+        labels = self.outcomes[rows, None] >> np.arange(len(Outcome)) & 1
         known = words >= 0
         return words[known], parts[known], weights[known], labels.astype(np.float32)
 
@@ -110,25 +112,28 @@ def fit(
     optimizer.exclude_from_weight_decay(var_names=["bias"])
     optimizer.build(network.trainable_weights)
 
-    def update(words: Any, parts: Any, weights: Any, labels: Any) -> Any:
+    def update(words: Any, parts: Any, weights: Any, labels: Any, counts: Any) -> Any:
         with tf.GradientTape() as tape:
             logits = network(words, parts, weights, count=size)
-            loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)) / size
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
+            loss = tf.reduce_sum(losses * counts[:, None] * EMPHASIS) / size
         gradients = tape.gradient(loss, network.trainable_weights)
         optimizer.apply(
             [tf.convert_to_tensor(each) for each in gradients], network.trainable_weights
         )
         return loss
 
-    step = compiled(update, [*SPECS, tf.TensorSpec((size, len(Outcome)))])
+    step = compiled(update, [*SPECS, tf.TensorSpec((size, len(Outcome))), tf.TensorSpec((size,))])
     dropout = (
         np.array([each.partition(":")[2] != "" for each in vocabulary]) * settings.word_dropout
     )
     for _ in range(updates):
-        words, parts, weights, labels = data.batch(rng.integers(len(data.outcomes), size=size))
+        rows = rng.integers(len(data.outcomes), size=size)
+        words, parts, weights, labels = data.batch(rows)
+        counts = np.where(is_idle(data.outcomes[rows]), IDLE_WEIGHT, 1).astype(np.float32)
         kept = rng.random(len(words), np.float32) >= dropout[words]
         weights = (weights / (1 - dropout[words])).astype(np.float32)
-        loss = step(words[kept], parts[kept], weights[kept], labels)
+        loss = step(words[kept], parts[kept], weights[kept], labels, counts)
         log({"learning/cross_entropy": float(loss)})
     weights_now = read_variables(network.weights)
     names = shapes(len(vocabulary), settings.embedding, settings.hidden)

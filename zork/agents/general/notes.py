@@ -14,6 +14,8 @@ from zork.agents.general.rater import Outcome, Rater
 GO = Form("OBJ", "go OBJ")
 WHICH = re.compile(r"\b(which|who)\b.* do you mean", re.IGNORECASE)
 MOST_THINGS, MOST_HELD = 40, 24
+STOCK_LENGTH = 60
+"""A reply that is longer than this is seldom the library's."""
 
 
 class Choice(NamedTuple):
@@ -55,8 +57,10 @@ class Notes:
         room, self.score = self.atlas.here, score
         took = held != self.inventory
         worked = took or paid or (not moved and look != room.text)
-        if choice and choice.target.kind != "exit":
-            worked = worked or (not moved and self._worked(self.forms[choice.form], response))
+        missed = False
+        if choice and choice.target.kind != "exit" and not (worked or moved):
+            read = self._read(self.forms[choice.form], response)
+            worked, missed = bool(read[Outcome.WORKS] > 0.5), bool(read[Outcome.MISSES] > 0.5)
         if worked and not moved:
             self.atlas.changed()
         self.progress += worked
@@ -66,12 +70,15 @@ class Notes:
             self._hear(room, response, choice)
         if choice:
             self._note(choice, before, response, worked=worked or moved, paid=paid, moved=moved)
+            if missed and not choice.tool and choice.target.where != "held":
+                self._miss(before, choice.target)
         self.heard.update(re.findall("[a-z]+", response.lower()))
 
-    def _worked(self, form: Form, response: str) -> bool:
+    def _read(self, form: Form, response: str) -> np.ndarray:
+        """What the network makes of a reply."""
         rater = self.rater
         forms, target = rater.embed(form_bag(form))[None], rater.total(reply_bags(response))
-        return bool(rater(forms, target, np.zeros_like(forms))[0, Outcome.WORKS] > 0.5)
+        return rater(forms, target, np.zeros_like(forms))[0]
 
     def _see(self, room: Room, look: str, inventory: str) -> None:
         """Bring the things up to date with the surroundings and the inventory."""
@@ -120,12 +127,14 @@ class Notes:
 
     def _hear(self, room: Room, response: str, choice: Choice | None) -> None:
         """A reply may name more things, as may the list that ``take all`` prints."""
-        if self.lexicon.gist(response) in self.gists and len(response) < 60:
+        if self.lexicon.gist(response) in self.gists and len(response) < STOCK_LENGTH:
             return
         for mention in self.lexicon.mentions(response):
             thing = self._thing_here(room, mention)
             if not thing:
                 continue
+            if thing.missing and not (choice and choice.target is thing):
+                _mentioned(thing, mention, thing.where)
             after = mention.words[mention.index + 1 :]
             if after[:1] == (":",) and choice and choice.target.kind == "room":
                 reply = " ".join(after[1:]).replace(" ' ", "'")
@@ -157,12 +166,12 @@ class Notes:
             target.text += f"\n{response}" * is_news
             if form.canonical == "examine OBJ":
                 target.description = text_bag("is", response, 24)
+                twins = [e for e in room.things + self.held if e.description == target.description]
+                target.missing = len(twins) > 1 and len(response) > STOCK_LENGTH  # A synonym.
             elif form.canonical == "take OBJ":
                 target.taking = text_bag("take", response, 8)
             elif target.kind == "exit":
                 self._refused(room, response, is_news=is_news)
-            if len(self.gists[gist]) > 1 and not worked and len(target.tries) == 1:
-                self._try_adjective(room, target)
         tally = self._tallies[choice.form]
         tally.update(tried=1, worked=worked, news=is_news, paid=paid)
         self.records[choice.form] = (
@@ -179,10 +188,11 @@ class Notes:
             for target in (room.itself, *room.exits.values(), *room.things):
                 target.ratings = None
 
-    def _try_adjective(self, room: Room, thing: Target) -> None:
+    def _miss(self, room: Room, thing: Target) -> None:
         """A noun that the story does not know here may have been a verb after the real one."""
+        thing.missing = thing.kind == "thing"
         for mention in self.lexicon.mentions(room.text):
-            if mention.noun == thing.noun and mention.adjective:
+            if mention.noun == thing.noun and self.lexicon.mentions(mention.adjective):
                 earlier = Mention(mention.adjective, "", mention.words, mention.index - 1)
                 self._thing_here(room, earlier)
 
@@ -197,7 +207,7 @@ def _mentioned(thing: Target, mention: Mention, where: str) -> None:
     context = context_bag(mention.words, mention.index)
     if (context, where) != (thing.context, thing.where):
         thing.context, thing.where, thing.ratings = context, where, None
-        thing.adjective = thing.adjective or mention.adjective
+        thing.adjective, thing.missing = thing.adjective or mention.adjective, False
         thing.text += " " + " ".join(mention.words[max(mention.index - 8, 0) : mention.index + 8])
 
 

@@ -31,18 +31,20 @@ class Outcome(IntEnum):
     ADVANCES = 3
     """An object is changed as it has not been before, and nothing is lost or undone."""
     TELLS = 4
-    """The reply is new, and was written for this command."""
+    """The reply names a thing that was not known."""
     LOSES = 5
     """A thing in hand, a way out or some points are lost."""
     KILLS = 6
     """The story ends, and not with a win."""
     WORKS = 7
     """Any object is moved or changed."""
+    MISSES = 8
+    """The reply is the one for a noun that is not here, or is mere scenery."""
 
 
-GAINS = np.array([3, 1, 1, 0.4, 0.03, 0, 0, 0], np.float32)
+GAINS = np.array([3, 1, 1, 0.4, 0.1, 0, 0, 0, 0], np.float32)
 """What each outcome is worth."""
-COSTS = np.array([0, 0, 0, 0, 0, 10, 200, 0], np.float32)
+COSTS = np.array([0, 0, 0, 0, 0, 10, 200, 0, 0], np.float32)
 """How many turns each outcome wastes."""
 
 
