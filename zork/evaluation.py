@@ -21,7 +21,7 @@ from shared.settings import from_keywords
 from shared.sharing import is_shared
 from zork.env import ENV_ID, ZorkEnv
 from zork.game import GAME
-from zork.policies import BASELINES, choose_story, make_policy
+from zork.policies import BASELINES, choose_story, is_general, make_policy
 from zork.report.levels import level_shares, levels_reached, read_levels
 from zork.settings import PlayFlags, settings_of
 from zork.story.interpreter import playable
@@ -62,7 +62,9 @@ class ZorkEvaluator(Evaluator[PlayFlags]):
         make_env = functools.partial(gymnasium.make, ENV_ID)
         if not (policy := choose_policy(agent, flags.policy, BUILT_IN, make_env)):
             story, run = choose_story(flags)
-            keywords["story"] = resources.enter_context(playable(story))
+            keywords["story"] = resources.enter_context(
+                playable(story, general=is_general(flags, run))
+            )
             policy = make_policy(flags, story, run)
         elif flags.story or flags.model or flags.agent or flags.commands:
             keywords["story"], run = choose_story(dataclasses.replace(flags, policy=""))

@@ -40,6 +40,8 @@ EVALUATIONS = [
         ("Zork I, random", "zork1-ddqn", 400, "--policy random"),
         ("Zork I, classic DDQN", "zork1-classic", 256, ""),
         ("Zork I, classic random", "zork1-classic", 256, "--policy random"),
+        ("Practice story, general", "any-general", 1000, "--story practice"),
+        ("Zork I, general", "any-general", 1000, "--story zork1"),
     ]
 ]
 
@@ -47,7 +49,7 @@ METRICS = {
     "points": "The game's points at the end of a training episode, random commands included.",
     "validation_points": "The points of a few full-length episodes with no random commands. "
     "Training keeps the weights that score the most.",
-    "rooms": "For the DDQN, the rooms seen in an episode. For the explorer, all that it has found.",
+    "rooms": "The rooms seen in an episode. For the explorer, all that it has found.",
     "reward/turn": "What the turns cost, over an episode.",
     "reward/new_area": "The reward for entering rooms for the first time, over an episode.",
     "reward/moving_around": "The reward for entering rooms again, over an episode.",
@@ -61,6 +63,8 @@ METRICS = {
     "policy_points": "The mean points of the latest plan in real games, played from the text. "
     "Training keeps the one that scores the most.",
     "operators": "The commands that the search has found to do something, each with its needs.",
+    "examples": "The commands that have been labelled with what they did, over all the stories.",
+    "learning/cross_entropy": "The general agent's loss. Each fit begins again from the start.",
     "learning/loss": "The mean squared TD error. Its targets move, so it need not fall.",
 }
 

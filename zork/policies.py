@@ -236,6 +236,13 @@ def choose_story(flags: PlayFlags) -> tuple[Story, Run | None]:
     return story, Run.open(SHIPPED.with_name(f"{story.name}-{agent}"))
 
 
+def is_general(flags: PlayFlags, run: Run | None) -> bool:
+    """Whether the general agent plays or advises, with or without its network."""
+    if run is None or flags.policy in BASELINES:
+        return flags.policy in ABLATIONS
+    return settings_of(run).agent == "general"
+
+
 def make_policy(flags: PlayFlags, story: Story, run: Run | None) -> ZorkPolicy:
     """The built-in policy that the flags name. For a person, it is the one that advises."""
     settings: Any = settings_of(run) if run else ZorkSettings()

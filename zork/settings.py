@@ -195,7 +195,7 @@ class GeneralSettings(TrainSettings):
     """The share of them that is left out too, for python -m zork.tools suite --held-out."""
     story_steps: Annotated[int, msgspec.Meta(ge=100, le=1_000_000)] = 6000
     """The steps of one episode, after which the next story has its turn."""
-    vocabulary: Annotated[int, msgspec.Meta(ge=100, le=200_000)] = 24_000
+    vocabulary: Annotated[int, msgspec.Meta(ge=100, le=200_000)] = 4000
     """The most words that have a vector."""
     embedding: Size = 32
     """The width of a word's vector."""
@@ -207,9 +207,9 @@ class GeneralSettings(TrainSettings):
     """Examples in one batch."""
     learning_rate: Positive = 0.006
     """AdamW's first step size, which falls to 0 along a cosine."""
-    weight_decay: NonNegative = 0.2
+    weight_decay: NonNegative = 0.3
     """AdamW's."""
-    word_dropout: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.2
+    word_dropout: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.3
     """The share of an example's words that are hidden in training."""
 
 

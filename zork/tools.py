@@ -1,4 +1,4 @@
-"""Further commands for Zork: look at a story's language, gather walkthroughs, plot a run."""
+"""Further commands for Zork: look at a story's language, plot a run, play many stories."""
 
 from pathlib import Path
 
@@ -6,13 +6,13 @@ from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output
 from shared.flags import run_subcommand
 from shared.runs import Run
-from shared.settings import Count, NonNegative
+from shared.settings import FIRST_UNUSED_SEED, Count, NonNegative, Share
 from zork.env import ZorkEnv
 from zork.game import GAME
 from zork.language.actions import ActionGenerator
 from zork.language.gather import gather_walkthroughs
 from zork.language.vectors import WordVectors, read_commands
-from zork.settings import DdqnSettings, ZorkSettings, settings_of
+from zork.settings import DdqnSettings, Turns, ZorkSettings, settings_of
 from zork.story.files import find_story, story_of_run
 
 FORMS = ("Basic commands", "verb OBJ", "verb OBJ prep DCT")
@@ -94,12 +94,44 @@ def plots(run: Path) -> None:
     from zork.report.plots import PLOTS, draw_plots
 
     folder = Run.open(run, "zork")
-    story, settings = story_of_run(folder, None), settings_of(folder)
+    refusal = UserError(f"{run} has no logged turns; give the folder of a DDQN's training")
+    if not isinstance(settings := settings_of(folder), DdqnSettings):
+        raise refusal
+    story = story_of_run(folder, None)
     generator = ActionGenerator(story, settings, WordVectors.of_run(folder))
     with ZorkEnv(story, action_generator=generator, **settings.env_keywords) as env:
-        if not isinstance(settings, DdqnSettings) or not draw_plots(folder, env, settings.turns):
-            raise UserError(f"{run} has no logged turns; give the folder of a DDQN's training")
+        if not draw_plots(folder, env, settings.turns):
+            raise refusal
     say(f"Wrote {run / PLOTS}")
+
+
+def suite(
+    folder: Path,
+    policy: str = "any-general",
+    episodes: Count = 5,
+    seed: Count = FIRST_UNUSED_SEED,
+    turns: Turns = 1000,
+    held_out: Share = 0.0,
+    out: Path | None = None,
+) -> None:
+    """Measure a policy's share of the points, over the stories that Jericho supports.
+
+    Args:
+        folder: Where the story files are.
+        policy: A general model's name or run folder, a baseline, or your own module:name.
+        episodes: How many to play of each story.
+        seed: Episode i uses this seed plus i.
+        turns: The longest episode.
+        held_out: Play instead the stories that train.py --held-out leaves out, at this share.
+        out: Keep each story's result, with every episode, in this folder.
+    """
+    GAME.require()
+    if out:
+        check_output(out / "result.json")
+    from zork.suite import play_suite, summary
+
+    keywords = {"episodes": episodes, "seed": seed, "turns": turns}
+    say("\n".join(["", *summary(play_suite(folder, policy, keywords, held_out, out))]))
 
 
 def _generator(story: str | None, corpus: Path | None) -> ActionGenerator:
@@ -109,7 +141,7 @@ def _generator(story: str | None, corpus: Path | None) -> ActionGenerator:
 
 @program
 def main(argv: Arguments) -> None:
-    run_subcommand([templates, similarity, word_map, gather, plots], argv, __doc__)
+    run_subcommand([templates, similarity, word_map, gather, plots, suite], argv, __doc__)
 
 
 if __name__ == "__main__":

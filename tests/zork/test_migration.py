@@ -54,7 +54,7 @@ def test_the_target_period_of_format_1_counts_batches():
 
 def test_the_shipped_models_are_format_2_and_the_classic_one_is_the_preset():
     runs = {name: Run.find(name, "zork") for name in list_models()}
-    assert len(runs) == 5 and {run.stored_format for run in runs.values()} == {2}
+    assert len(runs) == 6 and {run.stored_format for run in runs.values()} == {2}
     classic = preset(DdqnSettings(preset="classic"))
     classic.preset, classic.story = "classic", "zork1"
     assert settings_of(runs["zork1-classic"]) == classic

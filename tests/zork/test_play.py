@@ -42,7 +42,7 @@ def test_a_baseline_is_repeatable_and_differs_by_seed(played, baseline):
 def test_mistakes_get_one_line(tmp_path, refusal):
     other = tmp_path / "other.z5"
     other.write_bytes(PRACTICE.read_bytes() + b"\0")
-    assert "no model is shipped" in refusal(play.main, "--story", other)
+    assert "no ddqn is shipped" in refusal(play.main, "--story", other, "--agent", "ddqn")
     assert "another file" in refusal(play.main, "--story", other, "--model", "practice-ddqn")
     assert "drop it or --window" in refusal(play.main, "--window", "--headless")
     assert "a person" in refusal(play.main, "--policy", "human", "--headless", "--workers", 2)

@@ -117,9 +117,13 @@ class Interpreter:
 
 
 @contextmanager
-def playable(story: Story) -> Iterator[Interpreter]:
-    """An interpreter for a story that our agents can play. Any other is refused at once."""
-    read_grammar(story, Dictionary(story))
+def playable(story: Story, *, general: bool = False) -> Iterator[Interpreter]:
+    """An interpreter for a story that our agents can play. Any other is refused at once.
+
+    The ``general`` agent needs neither a grammar table nor the names of rooms.
+    """
+    if not general:
+        read_grammar(story, Dictionary(story))
     with closing(Interpreter(story)) as interpreter:
         opening = interpreter.start(1)
         if opening.surroundings == opening.inventory:
@@ -127,7 +131,7 @@ def playable(story: Story) -> Iterator[Interpreter]:
                 f"{story.path} never comes to a prompt that understands commands: it stays at a "
                 "menu, a question or a blank screen; choose another story"
             )
-        if not opening.reply.room:
+        if not (opening.reply.room or general):
             raise UserError(f"{story.path} names no room, which agents need; choose another story")
         yield interpreter
 

@@ -131,13 +131,13 @@ class GeneralAgent:
         jitter = self.rng.uniform(1 - JITTER, 1, len(targets))
         while True:
             best = targets[int((jitter * [each.ratings.best for each in targets]).argmax())]
-            if best.ratings.turn == self.turn:
+            if best.ratings.record == self.candidates.record(best):
                 return best
-            self.candidates.ratings(best, here, self.turn, fresh=True)
+            self.candidates.ratings(best, here, fresh=True)
 
     def _rate(self, room: Room) -> list[Target]:
         targets, rate = self.candidates.targets(room), self.candidates.ratings
-        rated = [(rate(each, room, self.turn).best, each) for each in targets]
+        rated = [(rate(each, room).best, each) for each in targets]
         own = [best for best, each in rated if room.dark or each.where != "held"]
         room.promise, room.rated_at = sorted(own, reverse=True)[:PROMISES], self.notes.progress
         return targets

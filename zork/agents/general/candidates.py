@@ -22,7 +22,8 @@ class Ratings(NamedTuple):
     tools: list[Target]
     stamp: tuple[object, ...]
     """How the episode stood. They are rated again once it stands otherwise."""
-    turn: int
+    record: Bag
+    """How the best one's form had fared. Another use of that form makes them out of date."""
 
 
 class Candidates:
@@ -61,14 +62,14 @@ class Candidates:
         tool = choice.tool.phrase if choice.tool else ""
         return self.notes.forms[choice.form].fill(choice.target.phrase, tool)
 
-    def ratings(self, target: Target, room: Room, turn: int, *, fresh: bool = False) -> Ratings:
+    def ratings(self, target: Target, room: Room, *, fresh: bool = False) -> Ratings:
         """Kept from an earlier turn, unless something has happened or ``fresh`` ones are needed."""
         notes, old = self.notes, target.ratings
         stamp: tuple[object, ...] = (room.dark,)
         if target.tries:  # Until then a thing is rated without tools, since it may not be here.
             since = notes.progress if target.kind == "exit" else len(notes.held)
             stamp += since, target.where == "held" or room.changes
-        if not old or old.stamp != stamp or (fresh and old.turn != turn):
+        if not old or old.stamp != stamp or fresh:
             has_tools = target.kind == "thing" and target.tries
             held = (
                 [each for each in notes.held if not each.missing][-MOST_TOOLS:] if has_tools else []
@@ -77,8 +78,15 @@ class Candidates:
             utilities = self._utilities(target, room, tools)
             for index, choice in self._tried(target, tools):
                 utilities[index] /= target.tries[choice[1:]].times ** 2
-            target.ratings = Ratings(utilities, float(utilities.max(initial=0)), tools, stamp, turn)
+            target.ratings = Ratings(utilities, float(utilities.max(initial=0)), tools, stamp, ())
+            target.ratings = target.ratings._replace(record=self.record(target))
         return target.ratings
+
+    def record(self, target: Target) -> Bag:
+        """How the form of a target's best command has fared. The exits all share one."""
+        if target.kind == "exit" or not len(utilities := target.ratings.utilities):
+            return ()
+        return self.notes.records[self.choice(target, int(utilities.argmax())).form]
 
     def bags(self, choice: Choice, room: Room) -> tuple[Bag, ...]:
         """All that the network reads of a command: its form's bags, its target's, its tool's."""

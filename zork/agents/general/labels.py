@@ -13,6 +13,7 @@ import numpy as np
 from zork.agents.explorer.world import World
 from zork.agents.general.agent import GeneralAgent
 from zork.agents.general.atlas import identity, is_dark
+from zork.agents.general.features import Bag
 from zork.agents.general.lexicon import UNDOING, Form, Lexicon
 from zork.agents.general.notes import GO
 from zork.agents.general.rater import Outcome
@@ -22,6 +23,7 @@ DEAD = re.compile(r"\b[Yy]ou('re| are) dead|reincarnat|another game\?")
 """A death in a story that prints no banner for it."""
 PLAYER = re.compile(r"^\(?(self ?obj|yourself|you$|player|adventurer|me$)", re.IGNORECASE)
 SHORTEST_DESCRIPTION = 30
+MISS_FORMS, LOOKING = 5, ("examine OBJ", "read OBJ", "listen to OBJ", "smell OBJ")
 WAY_OUT = re.compile(r"north|south|east|west|exit|stair|door|\bYou are (in|on|at|standing)\b")
 """Tells a room's description from that of a thing that is offstage."""
 
@@ -30,7 +32,7 @@ class Probe(NamedTuple):
     outcomes: int
     """A bit for each ``Outcome`` that came about."""
     reply: str
-    signature: int
+    gist: Bag
 
 
 class Sandbox:
@@ -54,10 +56,9 @@ class Sandbox:
         self.steps = 0
         self._unvisited = {n for n in self.world.numbers if not self.world.value(-n)}
         """Inform's rooms are among the objects that nothing holds."""
-        self.heard: defaultdict[int, set[str]] = defaultdict(set)
-        """By its signature, the forms that have drawn each reply."""
+        self._forms: defaultdict[Bag, set[str]] = defaultdict(set)
+        self._misses: dict[str, Probe] = {}
         self._probes: dict[str, Probe] = {}
-        self._idle_replies: set[int] = set()
         self._facts: set[tuple[int, bytes]] = set()
         self._nouns: set[str] = set()
         self._before, self._exits = self._records.copy(), dict[bytes, set[str]]()
@@ -71,15 +72,23 @@ class Sandbox:
         self.observation = self._observe(command, self._text)
         return True
 
-    def probe(self, command: str, form: Form, agent: GeneralAgent) -> Probe:
-        """What a command would do now, that waiting would not."""
+    def probe(self, command: str, form: Form, agent: GeneralAgent, noun: str = "") -> Probe:
+        """What a command would do now, that waiting would not. ``noun`` is its only one, if any."""
         if command not in self._probes:
-            outcomes, reply, signature = self._label(command, form, agent)
+            if not (probe := self._misses.get(noun)):
+                probe = self._label(command, form, agent)
+                self._forms[probe.gist].add(form.canonical or form.text)
+            if noun and form is not GO and self.is_miss(probe.gist):
+                self._misses[noun] = probe
             if command != "wait":
-                outcomes &= ~self._by_itself(agent)
-            self._probes[command] = Probe(outcomes, reply, signature)
-            self.heard[signature].add(form.canonical or form.text)
+                probe = probe._replace(outcomes=probe.outcomes & ~self._by_itself(agent))
+            self._probes[command] = probe
         return self._probes[command]
+
+    def is_miss(self, gist: Bag) -> bool:
+        """Whether a reply is the same whatever the verb, as that for a noun that is not here."""
+        forms = self._forms[gist]
+        return len(forms) >= MISS_FORMS and "take OBJ" in forms and not forms.isdisjoint(LOOKING)
 
     def teleport(self, rng: np.random.Generator) -> bool:
         """Put the player in a room that it has not been in, by editing memory, if one is found."""
@@ -139,7 +148,7 @@ class Sandbox:
         look, inventory = self._peek()
         self._nouns |= self._nouns_in(look) | self._nouns_in(inventory)
         if len(changed) or (command and look != self.observation["surroundings"]):
-            self._probes, self._exits = {}, {}
+            self._probes, self._exits, self._misses = {}, {}, {}
         self._probes.pop("wait", None)
         self._probes.pop(command, None)
         self._send(self._state, "wait")
@@ -157,7 +166,8 @@ class Sandbox:
 
     def _label(self, command: str, form: Form, agent: GeneralAgent) -> Probe:
         self._send(self._state, command)
-        world, reply, signature = self.world, self._text, self.machine.signature
+        world, reply = self.world, self._text
+        gist = self.lexicon.gist(reply)
         holds = {
             Outcome.PAYS: world.score > self._score or world.ending == "won",
             Outcome.LOSES: world.score < self._score,
@@ -166,14 +176,12 @@ class Sandbox:
         }
         quiet = self._watched if command == "wait" else self._quiet
         rows = np.flatnonzero(((self._before ^ self._records) & quiet).any(1))
-        if not len(rows):
-            self._idle_replies.add(signature)
-        elif not world.ending and (signature not in self._idle_replies or form is GO):
+        if len(rows) and not world.ending:
             facts = {(row, (self._records[row] & self._watched).tobytes()) for row in rows}
             for outcome in self._effects(form, agent, novel=not facts <= self._facts):
                 holds[outcome] = True
         outcomes = sum(bool(held) << outcome for outcome, held in holds.items())
-        return Probe(outcomes, reply, signature)
+        return Probe(outcomes, reply, gist)
 
     def _effects(self, form: Form, agent: GeneralAgent, *, novel: bool) -> Iterator[Outcome]:
         """What a command did, which has just changed some objects."""

@@ -69,7 +69,7 @@ ADJECTIVES = frozenset(
         sturdy""",
     )
 )
-"""Inform's parser takes these for nouns, and would know one thing by each word that describes it."""
+"""Inform's parser takes these for nouns, so each would seem to be one more thing."""
 ADJECTIVAL = re.compile(r"\w{2,}[^e]ed|\w{3,}(ous|ful|less|ish|able|ible|[^bfl]ly|fully|ally)")
 TOKEN = re.compile(r"[A-Za-z]+(?:'t\b)?|[^A-Za-z\s]")
 MOST_FORMS, CACHED_TEXTS = 240, 4096

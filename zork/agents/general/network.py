@@ -15,7 +15,7 @@ from zork.settings import GeneralSettings
 
 PARTS = np.repeat([0, 1, 2], [FORM_BAGS, TARGET_BAGS, BAGS - FORM_BAGS - TARGET_BAGS])
 """Whether each of an example's bags belongs to its form, its target or its tool."""
-FEWEST_STORIES = 4
+FEWEST_STORIES = 12
 """A word has a vector once this many stories have used it, so none stands for one story."""
 FEWEST_UPDATES = 200
 EMPHASIS = np.array([1, 1, 1, 1, 0.3, 0.3, 1, 0.3, 0.2], np.float32)
@@ -80,7 +80,7 @@ def choose_vocabulary(episodes: Sequence[Examples], stories: int, most: int) -> 
     """Each story may have been played several times, in the same order."""
     own = [set[str]().union(*(each.words for each in episodes[n::stories])) for n in range(stories)]
     counts = Counter(word for words in own for word in words)
-    least = min(FEWEST_STORIES, 1 + max(counts.values(), default=0) // 8)
+    least = min(FEWEST_STORIES, 1 + max(counts.values(), default=0) // 6)
     return sorted((w for w in counts if counts[w] >= least), key=lambda w: (-counts[w], w))[:most]
 
 

@@ -87,6 +87,11 @@ class Rater:
         weights["rater/outcomes/bias"] -= 3
         return cls([""], weights)
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The widths of a word's vector and of the hidden layer."""
+        return len(self.zero), len(self._layers[1])
+
     def tree(self) -> Tree:
         return {"vocabulary": self.vocabulary, "weights": self.weights}
 

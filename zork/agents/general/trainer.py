@@ -14,6 +14,7 @@ from shared.errors import Arguments, UserError, say
 from shared.runs import Run
 from shared.training import Training, training_seed
 from zork.agents.general.agent import GeneralAgent
+from zork.agents.general.candidates import Candidates, ListedCandidates
 from zork.agents.general.examples import Examples, collect
 from zork.agents.general.labels import Sandbox
 from zork.agents.general.lexicon import Lexicon
@@ -24,8 +25,11 @@ from zork.settings import GeneralSettings
 from zork.story.files import Story
 from zork.story.interpreter import Interpreter
 
-GROWTH = 3
-"""The network is fitted again whenever the examples have grown by this factor."""
+FIRST_FIT, GROWTH = 12, 2.5
+"""The network is fitted after this many episodes, and whenever the examples have so multiplied.
+
+Until then the agent tries the forms in their listed order.
+"""
 
 
 class GeneralLearner:
@@ -62,10 +66,9 @@ class GeneralLearner:
         if not opening:
             return 0, {}
         lexicon = Lexicon(story)
-        sandbox, agent = (
-            Sandbox(story, opening.state, lexicon),
-            GeneralAgent(lexicon, self.rater, seed),
-        )
+        candidates = Candidates if self.fitted or self.start else ListedCandidates
+        sandbox = Sandbox(story, opening.state, lexicon)
+        agent = GeneralAgent(lexicon, self.rater, seed, candidates)
         examples = collect(sandbox, agent, int(min(self.settings.story_steps, most)))
         if len(examples.outcomes):
             self.episodes.append(examples)
@@ -78,7 +81,7 @@ class GeneralLearner:
 
     def load_model(self, model: Tree) -> None:
         self.rater = self.start = Rater.of(model)
-        width, hidden = len(self.rater.zero), len(self.rater.weights["rater/hidden/bias"])
+        width, hidden = self.rater.sizes
         if (width, hidden) != (self.settings.embedding, self.settings.hidden):
             raise UserError(f"that model needs --embedding {width} --hidden {hidden}; give those")
 
@@ -115,7 +118,7 @@ def train(settings: GeneralSettings, stories: list[Story], argv: Arguments) -> R
             steps, metrics = learner.play_next((settings.steps or np.inf) - training.step)
             training.step += steps
             training.log(metrics)
-            if learner.examples >= GROWTH * learner.fitted and training.progress < 0.6:
+            if len(learner.episodes) >= FIRST_FIT and learner.examples >= GROWTH * learner.fitted:
                 refit()
         training.judge_last(refit)
     return training.run
