@@ -137,7 +137,8 @@ class GeneralPolicy(ZorkPolicy):
 
     def make_env(self, **keywords: Any) -> gymnasium.Env:
         """``story`` may be any, and the policy then plays that one."""
-        env: Any = gymnasium.make(ENV_ID, **{"story": self.story} | keywords)
+        keywords.setdefault("story", self.story)
+        env: Any = gymnasium.make(ENV_ID, **keywords)
         if env.unwrapped.story.checksum != self.story.checksum:
             self.story, self.lexicon = env.unwrapped.story, Lexicon(env.unwrapped.story)
             self.reset()

@@ -53,7 +53,7 @@ def play_suite(
     folder: Path, policy: str, keywords: dict[str, int], held_out: float, out: Path | None
 ) -> list[Row]:
     """Print a row for each story. One that the policy cannot play counts as never begun."""
-    rows, episodes = [], keywords["episodes"]
+    rows, episodes = list[Row](), keywords["episodes"]
     evaluate_quietly(policy, {"story": "practice", "turns": 1})  # A wrong name is refused here.
     for story in stories_in(folder):
         if not (ends := points_range(story, held_out)):

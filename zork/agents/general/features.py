@@ -41,9 +41,9 @@ def form_bag(form: Form) -> Bag:
 
 def name_bag(mention: Mention) -> Bag:
     """Its beginning and its end stand in for a noun that training never met."""
-    noun, capital = mention.noun, mention.words[mention.index][0].isupper()
+    noun, capital = mention.noun, mention.words[mention.at][0].isupper()
     parts = f"noun:{noun}", f"start:{noun[:4]}", f"end:{noun[-3:]}", f"last:{noun[-1]}"
-    return (*parts, f"adjective:{mention.adjective}", f"capital {capital} {mention.index > 0}")
+    return (*parts, f"adjective:{mention.adjective}", f"capital {capital} {mention.at > 0}")
 
 
 @functools.lru_cache(CACHED)

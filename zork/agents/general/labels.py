@@ -6,7 +6,7 @@ What a command did is read from the score, the object table, and a ``look`` and 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Sandbox:
         self._forms: defaultdict[Bag, set[str]] = defaultdict(set)
         self._misses: dict[str, Probe] = {}
         self._probes: dict[str, Probe] = {}
-        self._facts: set[tuple[int, bytes]] = set()
+        self._facts: set[tuple[Any, bytes]] = set()
         self._nouns: set[str] = set()
         self._before, self._exits = self._records.copy(), dict[bytes, set[str]]()
         self.observation = self._observe("", "")

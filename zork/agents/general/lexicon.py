@@ -71,6 +71,8 @@ ADJECTIVES = frozenset(
 )
 """Inform's parser takes these for nouns, so each would seem to be one more thing."""
 ADJECTIVAL = re.compile(r"\w{2,}[^e]ed|\w{3,}(ous|ful|less|ish|able|ible|[^bfl]ly|fully|ally)")
+CONTENTS = re.compile(r"\([^)]*\b(an?|some) ")
+"""Brackets that list things. Others only describe one, as *providing light* does."""
 TOKEN = re.compile(r"[A-Za-z]+(?:'t\b)?|[^A-Za-z\s]")
 MOST_FORMS, CACHED_TEXTS = 240, 4096
 
@@ -101,7 +103,7 @@ class Mention(NamedTuple):
     """The word before it, if the parser knows that as part of some name."""
     words: tuple[str, ...]
     """The line's words and marks, as printed."""
-    index: int
+    at: int
 
 
 class Lexicon:
@@ -179,14 +181,14 @@ class Lexicon:
         return entry.noun and (can_head or not entry.adjective), entry.noun or entry.adjective
 
     def _mentions(self, text: str) -> tuple[Mention, ...]:
-        """The last noun of each run of words that can be part of a name, outside brackets."""
+        """The last noun of each run of words that can be part of a name."""
         found = []
         for line in re.sub(r"(?<=[a-z,])\n(?=[a-z])", " ", text).splitlines():
             words, depth, last = tuple(TOKEN.findall(line)), 0, None
             lower = [*(word.lower() for word in words), ".", ".", "."]
-            kinds = [self._kind(word) for word in lower]
+            kinds, lists = [self._kind(word) for word in lower], CONTENTS.search(line)
             for index, word in enumerate(lower[:-2]):
-                depth += (word == "(") - (word == ")")
+                depth += ((word == "(") - (word == ")")) * (not lists)
                 joins = (
                     word == "-"
                     and lower[index + 1].isalpha()

@@ -85,7 +85,7 @@ class Notes:
         room.text, self.inventory, dropped = look, inventory, self.held
         self.held = []
         for mention in self.lexicon.mentions(inventory)[:MOST_HELD]:
-            if mention.words[mention.index + 1 :][:1] == (":",):
+            if mention.words[mention.at + 1 :][:1] == (":",):
                 continue
             thing = _find(mention, [*self.held, *dropped, *room.things]) or _thing(mention)
             if thing not in self.held:
@@ -135,7 +135,7 @@ class Notes:
                 continue
             if thing.missing and not (choice and choice.target is thing):
                 _mentioned(thing, mention, thing.where)
-            after = mention.words[mention.index + 1 :]
+            after = mention.words[mention.at + 1 :]
             if after[:1] == (":",) and choice and choice.target.kind == "room":
                 reply = " ".join(after[1:]).replace(" ' ", "'")
                 thing.taking, thing.ratings = text_bag("take", reply, 8), None
@@ -193,7 +193,7 @@ class Notes:
         thing.missing = thing.kind == "thing"
         for mention in self.lexicon.mentions(room.text):
             if mention.noun == thing.noun and self.lexicon.mentions(mention.adjective):
-                earlier = Mention(mention.adjective, "", mention.words, mention.index - 1)
+                earlier = Mention(mention.adjective, "", mention.words, mention.at - 1)
                 self._thing_here(room, earlier)
 
 
@@ -204,11 +204,11 @@ def _thing(mention: Mention) -> Target:
 
 
 def _mentioned(thing: Target, mention: Mention, where: str) -> None:
-    context = context_bag(mention.words, mention.index)
+    context = context_bag(mention.words, mention.at)
     if (context, where) != (thing.context, thing.where):
         thing.context, thing.where, thing.ratings = context, where, None
         thing.adjective, thing.missing = thing.adjective or mention.adjective, False
-        thing.text += " " + " ".join(mention.words[max(mention.index - 8, 0) : mention.index + 8])
+        thing.text += " " + " ".join(mention.words[max(mention.at - 8, 0) : mention.at + 8])
 
 
 def _find(mention: Mention, things: list[Target]) -> Target | None:

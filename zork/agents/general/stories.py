@@ -57,7 +57,9 @@ def training_stories(settings: GeneralSettings) -> list[Story]:
         say("Training on the practice story alone. To learn more, give a folder as --stories.")
         return [find_story("practice")]
     found = [story for story in stories_in(settings.stories) if not is_supported(story)]
-    found = [story for story in found if INFORM_7 not in story.data]
+    found = [
+        story for story in found if INFORM_7 not in story.data and not has_supported_name(story)
+    ]
     if stories := [story for story in found if not is_held_out(story, settings.held_out)]:
         return stories
     raise UserError(
@@ -66,21 +68,25 @@ def training_stories(settings: GeneralSettings) -> list[Story]:
     )
 
 
-def unrelated_opening(interpreter: Interpreter, seed: int) -> Snapshot | None:
-    """A story's opening, unless it does not start or may be some release of a supported one."""
+def has_supported_name(story: Story) -> bool:
+    """Whether its file is named as Jericho's is, give or take a number."""
     from jericho.defines import BINDINGS_DICT
 
-    story = interpreter.story
-    name = re.sub(r"^adv(?=\d)", "advent", story.path.stem.lower())
     names = "|".join(game["name"] for game in BINDINGS_DICT.values())
-    if is_supported(story) or re.match(f"({names})(?![a-z])", name):
+    name = story.path.stem.lower()
+    return bool(re.match(rf"({names})(?![a-z])|adv\d", name) or TITLES.search(name))
+
+
+def unrelated_opening(interpreter: Interpreter, seed: int) -> Snapshot | None:
+    """A story's opening, unless it does not start or may be some release of a supported one."""
+    if is_supported(interpreter.story) or has_supported_name(interpreter.story):
         return None
     try:
         opening = interpreter.start(seed)
     except UserError:
         return None
     (version,) = interpreter.send([(opening, "version")], peek=False)
-    texts = [name, opening.reply.text, version.reply.text if version else ""]
+    texts = [opening.reply.text, version.reply.text if version else ""]
     return (
         None
         if opening.surroundings == opening.inventory or any(map(TITLES.search, texts))

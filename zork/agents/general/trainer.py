@@ -40,7 +40,9 @@ class GeneralLearner:
         self.rng = np.random.default_rng(settings.seed)
         self.queue = [stories[at].checksum for at in self.rng.permutation(len(stories))]
         """The stories in their turns, less those that have been found unfit."""
-        self.rater, self.start = Rater.untrained(), None
+        self.rater = Rater.untrained()
+        self.start: Rater | None = None
+        """The model of ``--init``, from which each fit begins."""
         self.episodes: list[Examples] = []
         self.played: list[str] = []
         """The file name of each episode's story."""
