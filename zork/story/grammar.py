@@ -102,6 +102,7 @@ class Slot(Enum):
 
     THING = "any object"
     HELD = "an object that the player carries"
+    ELSEWHERE = "an object that need not be in sight, such as a spell"
     OTHER = "a number, a topic, or something that only the story's own code can read"
 
 
@@ -198,8 +199,9 @@ class _Table:
                 parts.append(self._preposition(token))
             elif count:
                 count -= 1
-                is_object = 16 <= token < 48 or token >= 80  # A filter, a scope or an attribute.
-                parts.append(Slot.THING if is_object else INFORM_ELEMENTARY.get(token, Slot.OTHER))
+                is_object = 16 <= token < 48 or token >= 128  # A filter or an attribute.
+                slot = Slot.THING if is_object else INFORM_ELEMENTARY.get(token, Slot.OTHER)
+                parts.append(Slot.ELSEWHERE if 80 <= token < 128 else slot)
         return parts, action, address + 8, ()
 
     def inform_2(self, address: int) -> Read:
@@ -218,8 +220,10 @@ class _Table:
                 parts.append((*earlier, self.by_address[value]))
             elif kind == Token.ELEMENTARY:
                 parts.append(INFORM_ELEMENTARY.get(value, Slot.OTHER))
+            elif kind == Token.SCOPE:
+                parts.append(Slot.ELSEWHERE)
             else:
-                is_object = kind in (Token.FILTERED, Token.ATTRIBUTE, Token.SCOPE)
+                is_object = kind in (Token.FILTERED, Token.ATTRIBUTE)
                 parts.append(Slot.THING if is_object else Slot.OTHER)
         return parts, action, address + 1, ()
 

@@ -145,7 +145,8 @@ class Trainer:
         self.rng.bit_generator.state, self.reached_at = state["rng"], state["reached_at"]
         self.explorer = self._load_game(state["game"]) if state["game"] else None
         if state["until"] == self.until:
-            self.rehearsals, self.finished = state["rehearsals"], state["finished"]
+            self.rehearsals = state["rehearsals"]
+            self.finished = state["finished"] and self.rehearsals >= self.settings.rehearsals
         elif self.explorer:
             self.explorer.rehearsing = False
 

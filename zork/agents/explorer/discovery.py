@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from zork.agents.explorer.model import ROOM, Fact, Light, Operator, Place, Thing
-from zork.agents.explorer.operators import OperatorLearner, Outcome
+from zork.agents.explorer.operators import ERRATIC_SEEDS, OperatorLearner, Outcome
 from zork.agents.explorer.reader import describe, is_dark, words
 from zork.agents.explorer.survey import NULL, Survey
 
@@ -65,7 +65,19 @@ class Discovery:
             self.doubts.update(leads)
             if outcome := self.learner.outcome(state, command):
                 self._add(state, place, command, named, origin, outcome)
+            elif to not in self.model.places and not named:
+                self.consider_persisting(state, place, command)
         return changes
+
+    def consider_persisting(self, state: bytes, place: int, command: str) -> None:
+        """See whether a move leads somewhere new if it is given again and again, or by chance."""
+        world = self.world
+        for seed in ERRATIC_SEEDS:
+            self.learner.persist(state, (), seed, place, command)
+            if not world.ending and world.place and world.place not in self.model.places:
+                points = max(world.score - self._score_in(state), 0)
+                outcome = Outcome([], world.place, points, False, self.machine.save())
+                self._add(state, place, command, (), (), outcome, erratic=True)
 
     def consider_luck(
         self, state: bytes, place: int, command: str, named: Sequence[int], origin: tuple[Fact, ...]
@@ -125,9 +137,17 @@ class Discovery:
         origin: tuple[Fact, ...],
         outcome: Outcome,
         waits: int = 0,
+        erratic: bool = False,
     ) -> None:
-        world, model, index = self.world, self.model, self.model.index
-        operator = Operator(command, place, effects=tuple(outcome.effects), origin=origin)
+        world, model = self.world, self.model
+        if outcome.place != place:
+            self._ignore_backdrops(state, command, outcome)
+        self._ignore_bookkeeping(state, named, outcome)
+        effects = tuple(
+            f for f in outcome.effects if f[0] not in model.ignored and not outcome.wins
+        )
+        operator = Operator(command, place, effects=effects, erratic=erratic, origin=origin)
+        index = model.index
         operator.points, operator.wins = outcome.points, outcome.wins
         operator.spent, operator.waits = outcome.spent, waits
         if command == NULL and outcome.place != place:
@@ -155,6 +175,30 @@ class Discovery:
         world.load(after)
         model.add(operator)
         self.found.append((operator, after))
+
+    def _ignore_backdrops(self, state: bytes, command: str, outcome: Outcome) -> None:
+        """Inform brings a door or the sky into each of its rooms as the player comes in."""
+        world, room = self.world, outcome.place & ROOM
+        for variable, value in outcome.effects:
+            if variable < 0 and value == room and -variable not in self.model.things:
+                world.load(state, [(variable, 0)])
+                world.send(command)
+                arrives = world.place == room == world.value(variable)
+                if arrives and not self._can_take(outcome.after, -variable):
+                    self.learner.ignore([variable])
+
+    def _ignore_bookkeeping(self, state: bytes, named: Sequence[int], outcome: Outcome) -> None:
+        """A global may only keep a part of the score, or say what *him* or *her* stands for."""
+        world = self.world
+        for variable, value in outcome.effects:
+            if variable not in world.global_variables:
+                continue
+            if outcome.points > 1 and value - world.value_in(state, variable) == outcome.points:
+                self.learner.ignore([variable])
+            elif value in named and value in self.survey.nouns:
+                world.load(state)
+                world.send(f"examine {self.survey.nouns[value]}")
+                self.learner.ignore([variable] * (world.value(variable) == value))
 
     def note(self, operator: Operator) -> None:
         """Count an operator's payment and effects as known."""
@@ -223,12 +267,14 @@ class Discovery:
             for each in self.model.operators.values()
             if each.to and each.place != operator.place and not places[each.place].dark
         ]
+        if not others:  # It was found in the first place that has light.
+            return all(world.concerns(variable) in carried for variable, _ in operator.goal)
         witness = world.unpack(operator.witness)
         facts = [(v, world.value_in(witness, v)) for v, _ in operator.goal] + [*operator.needs]
         for other in others[:1] + others[len(others) // 2 :][:1]:
             if not self.learner.works(operator, world.unpack(other.witness), facts):
                 return False
-        return bool(others)
+        return True
 
     def _add_thing(self, thing: int, after: bytes) -> None:
         world, noun = self.world, self.survey.nouns[thing]

@@ -23,6 +23,8 @@ ROOM = 0xFFFF
 FAR = 99
 MOST_WAITS = 5
 """For a move that is made by waiting."""
+MOST_TRIES = 12
+"""For one that works only at times."""
 
 
 class Operator(msgspec.Struct, eq=False, omit_defaults=True):
@@ -48,6 +50,8 @@ class Operator(msgspec.Struct, eq=False, omit_defaults=True):
     """For a move: what it may do to a thing in hand, and which. A plan must allow for that."""
     once: bool = False
     """For a move: whether it has its effects only the first time."""
+    erratic: bool = False
+    """For a move: whether it works only at times, or may lead elsewhere."""
     risk: float = 0.0
     """For a move or a fight: the chance that it kills. A move's wound counts for a share."""
     waits: int = 0
@@ -62,6 +66,11 @@ class Operator(msgspec.Struct, eq=False, omit_defaults=True):
     @property
     def key(self) -> int:
         return zlib.crc32(repr((self.command, self.place, self.goal, self.to, self.waits)).encode())
+
+    @property
+    def tries(self) -> int:
+        """For a move: how often its command is given before it has failed."""
+        return MOST_TRIES if self.erratic else MOST_WAITS if self.command == "wait" else 1
 
 
 class Place(msgspec.Struct):
@@ -130,6 +139,7 @@ class WorldModel(msgspec.Struct, dict=True):
             ours.risk = max(ours.risk, theirs.risk)
             ours.in_dark &= theirs.in_dark
             ours.once |= theirs.once
+            ours.erratic |= theirs.erratic
             ours.mishaps = tuple(dict(theirs.mishaps + ours.mishaps).items())
             ours.needs = tuple((dict(theirs.needs) | dict(ours.needs)).items())
         self.ignore(other.ignored)

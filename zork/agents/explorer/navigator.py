@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from zork.agents.explorer.beliefs import Beliefs
 from zork.agents.explorer.model import (
     FAR,
-    MOST_WAITS,
     NOT_HELD,
     ROOM,
     Fact,
@@ -32,6 +31,7 @@ OPENING_COST, ERRAND_COST, UNKNOWN_COST = 1.5, 14, 40
 one that takes more, and one that no operator is known to."""
 DEATH_COST = 600
 """What an operator that is sure to kill would add."""
+ERRATIC_COST = 6
 DROP_COST, LOSS_COST = 1, 14
 """What it adds to leave a thing behind, and one that the plan still needs."""
 MOST_DETOURS, MOST_DOUBTS = 25, 3
@@ -184,7 +184,7 @@ class Navigator(ABC):
         yield from self.save_light()
         yield from self.shed(move.needs)
         unforeseen = any(fact[0] > 0 and not self.achievers(fact) for fact in move.needs)
-        for _ in range(MOST_WAITS if move.command == "wait" else 1):
+        for _ in range(move.tries):
             if beliefs.place == move.place:
                 yield from self.give(move)
         if beliefs.place == move.to:
@@ -226,7 +226,7 @@ class Navigator(ABC):
         return None
 
     def cost(self, move: Operator) -> float:
-        beliefs, total = self.beliefs, 1 + DEATH_COST * move.risk
+        beliefs, total = self.beliefs, 1 + DEATH_COST * move.risk + ERRATIC_COST * move.erratic
         if move in self.blocked:
             return math.inf
         unlit = not move.in_dark and LIGHT in self.goals and not beliefs.lit_by_itself(move.place)

@@ -10,7 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from zork.agents.explorer.model import NOT_HELD, ROOM, Fact, Operator, WorldModel
+import msgspec
+
+from zork.agents.explorer.model import MOST_TRIES, NOT_HELD, ROOM, Fact, Operator, WorldModel
 from zork.agents.explorer.reader import is_dark, opening_of
 from zork.agents.explorer.survey import NULL
 from zork.agents.explorer.world import World
@@ -19,6 +21,7 @@ SEEDS, MOST_SEEDS = 3, 8
 MOST_REPEATS, MOST_REROLLS = 30, 8
 MOST_VALUES = 8
 RESTLESS_PLACES = 3
+ERRATIC_SEEDS = range(7919, 24 * 7919, 7919)
 
 
 class Outcome(NamedTuple):
@@ -164,6 +167,8 @@ class OperatorLearner:
     def works(self, operator: Operator, state: bytes, facts: Sequence[Fact] = ()) -> bool:
         """Whether an operator reaches its goal in an edited state, under one of two seeds."""
         world = self.world
+        if operator.erratic:
+            return self._works_at_times(operator, state, facts)
         for seed in (1, 2):
             world.load(state, facts, 7919 * seed)
             score = world.score
@@ -178,6 +183,22 @@ class OperatorLearner:
             if not self.machine.draws:
                 break
         return False
+
+    def _works_at_times(self, move: Operator, state: bytes, facts: Sequence[Fact]) -> bool:
+        for seed in ERRATIC_SEEDS:
+            self.persist(state, facts, seed, move.place, move.command)
+            if self.reached(move) or self.world.place == move.place:
+                break
+        return self.reached(move)
+
+    def persist(
+        self, state: bytes, facts: Sequence[Fact], seed: int, place: int, command: str
+    ) -> None:
+        """Give a command in an edited state, again and again, until the player leaves a place."""
+        self.world.load(state, facts, seed)
+        for _ in range(MOST_TRIES):
+            if self.world.place == place and not self.world.ending:
+                self.world.send(command)
 
     def reached(self, operator: Operator) -> bool:
         world, ignored = self.world, self.model.ignored
@@ -256,6 +277,13 @@ class OperatorLearner:
         world.reads[:] = 0
         if self.works(operator, failing):
             return False  # It was bad luck.
+        if operator.to and not operator.erratic:
+            patient = msgspec.structs.replace(operator, erratic=True)
+            world.load(failing)
+            world.send(operator.command)
+            operator.erratic = world.place == operator.place and self.works(patient, failing)
+            if operator.erratic:
+                return True
         self.works(operator, witness)
         world.load(witness)
         suspects = [fact for fact in world.changes(failing) if world.was_read(fact[0])]

@@ -117,6 +117,8 @@ class Planner(Navigator):
             return (yield from self.fetch(operator.takes))
         if operator.into and not self.careful and not (yield from self.keep_a_light(operator)):
             return False
+        if operator.erratic:
+            return (yield from self.go(operator.to)) and self.note(operator)
         needs = operator.needs
         if planned and not self.careful and not operator.into:
             # The steps before it have seen to the rest, unless they were postponed.
@@ -143,6 +145,10 @@ class Planner(Navigator):
         if not planned and operator in self.postponed:
             self.postponed.remove(operator)
         return not self.careful or all(map(beliefs.holds, operator.goal)) or operator.wins
+
+    def note(self, operator: Operator) -> bool:
+        self.trace.append(operator.key)
+        return True
 
     def keep_a_light(self, operator: Operator) -> Acting:
         """Before a light is put into something in a dark place, have another in hand."""

@@ -150,7 +150,7 @@ class Player:
                 self._send_with_luck(command, planner)
             else:
                 world.send(command)
-            game.commands.append(command)
+            game.commands += [command, *[""] * self.machine.keys]
             game.ending = world.ending or "long" * (len(game.commands) >= (turns or self.turns))
             if game.ending or (self.learned and planner.careful):
                 break
@@ -240,7 +240,7 @@ class Player:
                 if move:
                     self._suffer_mishaps(move, before, changes, held)
                 break
-        if not operator or not tried or operator.spent or operator.waits or command == "wait":
+        if not operator or not tried or operator.spent or operator.waits or operator.tries > 1:
             return
         if operator in planner.beliefs.crossed and world.place == operator.to:
             operator.once |= not world.holds(fact for fact in operator.effects if fact[0] > 0)

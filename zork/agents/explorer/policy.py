@@ -43,9 +43,17 @@ class PlanFollower:
     def reset(self) -> None:
         self.planner, self.advice = Planner(self.model, self.plan), ""
         self._commands: Iterator[str] = self.planner.play()
+        self._paused: Mapping[str, str] | None = None
+        """What was seen when the story began to wait for a key."""
 
     def act(self, observation: Mapping[str, str]) -> str:
         """Call once a turn."""
+        if self._paused:
+            reply = f"{self._paused['response']}\n{observation['response']}"
+            observation = {**observation, "command": self._paused["command"], "response": reply}
+        self._paused = None if observation["surroundings"] else observation
+        if self._paused:
+            return ""
         planner, command = self.planner, observation["command"].lower().removeprefix("go ")
         command = SHORT_FORMS.get(command, command)
         if observation["command"] == self.advice:
@@ -65,4 +73,4 @@ class PlanFollower:
 
     @property
     def ratings(self) -> dict[str, float]:
-        return {self.advice: 1.0}
+        return {"" if self._paused else self.advice: 1.0}

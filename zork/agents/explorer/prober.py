@@ -16,6 +16,7 @@ import numpy as np
 from zork.agents.explorer.discovery import Discovery
 from zork.agents.explorer.model import Fact, Operator
 from zork.agents.explorer.survey import NULL
+from zork.agents.explorer.topics import Topics
 
 MOST_RETRIES = 120
 MOST_READ_BYTES = 600_000_000
@@ -65,6 +66,7 @@ class Prober:
         self.world, self.machine = discovery.world, discovery.machine
         self.queue: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._order, self._done = itertools.count(), set[object]()
+        self.topics = Topics(self.machine, self.survey.dictionary)
         self.usual: dict[str, int] = {}
         """The first reply to each command with no object."""
         self.misses: list[Trial] = []
@@ -80,6 +82,8 @@ class Prober:
         """That of real games."""
         self.stirring: set[tuple[object, ...]] = set()
         """The objects and verbs that have taken a new branch together."""
+        self._fitting: set[Operator] = set()
+        """Those that put a thing where the story has something to say about it."""
         self.stirred = False
         """Whether the last trial took a new branch."""
         self.missed = False
@@ -110,7 +114,8 @@ class Prober:
             self._triggers += [operator] * len(facts)
             bits = np.array([self.world.bits(variable) for variable, _ in facts])
             self._trigger_bits = np.vstack([self._trigger_bits, bits - (self.world.span.start, 0)])
-            urgency = Urgency.PARTNERS if operator.into else Urgency.RETRIES
+            idle = operator.into and operator not in self._fitting
+            urgency = Urgency.PARTNERS if idle else Urgency.RETRIES
             self.later(urgency, self.retry, operator, facts, len(self.misses))
         if operator.spent or operator.into:
             self._pair_fights_with_gifts()
@@ -174,7 +179,10 @@ class Prober:
             return 0
         state = machine.save() if facts else context.state
         world.reads[:] = 0
+        marker = self.topics.watch(command)
         world.send(command, trace=True)
+        if marker:
+            self._fill_in(trial, marker)
         if world.ending == "over" and self.first("over", context.place, command):
             self.endings.append(trial)
             self.later(Urgency.RETRIES, self.end_again, trial)
@@ -186,7 +194,10 @@ class Prober:
             if new or stirred or (command == NULL and not facts):
                 self._keep(trial, stirred)
             arguments = state, context.place, command, named, context.origin
+            known = len(self.discovery.found)
             self.discovery.consider(*arguments)
+            if stirred:
+                self._fitting.update(each for each, _ in self.discovery.found[known:])
             rolled = draws != context.draws or (draws and odd and len(named) > 1)
             if luck and named and rolled and self._is_chancy(trial, state, odd or stirred):
                 self.discovery.consider_luck(*arguments)
@@ -194,6 +205,22 @@ class Prober:
             self.stirring.update((number, command.split()[0]) for number in named)
         self.stirred, self.missed = stirred, odd or stirred
         return reply
+
+    def _fill_in(self, trial: Trial, marker: str) -> None:
+        """Try each new thing that the last command compared its marker with."""
+        where = trial.named or trial.context.place
+        for topic in self.topics.compared(marker):
+            if self.first("topic", trial.template, where, topic):
+                rare = self.topics.is_rare(trial.template, topic) or self.machine.new_branches
+                filled = trial._replace(command=trial.command.replace(marker, topic))
+                usual = [self.machine.signature]
+                self.later(Urgency.NOUNS if rare else Urgency.REST, self._guess, filled, usual)
+
+    def _guess(self, trial: Trial, usual: Container[int]) -> None:
+        """Many topics draw one reply, and only the first of them is kept as a near miss."""
+        new = self.first("answer", trial.template, self.attempt(trial, usual, keep=False))
+        if self.missed and new and not self.stirred:
+            self.attempt(trial)
 
     def end_again(self, trial: Trial) -> None:
         """Try an ending with the most points that a real game has had."""
@@ -252,11 +279,18 @@ class Prober:
             column = self._reads[: len(self.misses), at - world.span.start][:count]
             rows.update((column & bits).nonzero()[0].tolist())
         trials = [self.misses[row] for row in sorted(rows)]
-        trials = [trial for trial in trials if _concerns(operator, trial)]
+        trials = [trial for trial in trials if self._concerns(operator, trial)]
         if len(trials) > MOST_RETRIES:
             self.discovery.learner.rng.shuffle(trials)
             trials.sort(key=lambda each: each.context.place != operator.place)
-        for trial in trials[:MOST_RETRIES]:
+            # The rest wait, since one may be the only command that depends on the operator.
+            for start in range(MOST_RETRIES, len(trials), MOST_RETRIES):
+                rest = trials[start : start + MOST_RETRIES]
+                self.later(Urgency.REST, self._retry_all, rest, operator)
+        self._retry_all(trials[:MOST_RETRIES], operator)
+
+    def _retry_all(self, trials: Sequence[Trial], operator: Operator) -> None:
+        for trial in trials:
             self._retry_with(trial, operator)
 
     def _retry_miss(self, row: int, count: int) -> None:
@@ -264,7 +298,7 @@ class Prober:
         addresses, bits = self._trigger_bits[:count].T
         found = (self._reads[row, addresses] & bits).nonzero()[0].tolist()
         for operator in dict.fromkeys(self._triggers[index] for index in found):
-            if _concerns(operator, self.misses[row]):
+            if self._concerns(operator, self.misses[row]):
                 self._retry_with(self.misses[row], operator)
                 if self.world.ending == "halted":
                     return
@@ -282,9 +316,9 @@ class Prober:
             world.load(trial.context.state, trial.facts)
             self.later(Urgency.COMMON, self.revisit, self.machine.save(), operator.goal)
 
-
-def _concerns(operator: Operator, trial: Trial) -> bool:
-    """Putting a thing into another is tried only beside that one, for other commands."""
-    if not operator.into:
-        return True
-    return trial.context.place == operator.place and -operator.goal[0][0] not in trial.named
+    def _concerns(self, operator: Operator, trial: Trial) -> bool:
+        """Putting a thing into another matters only beside that one, unless it fits there."""
+        if not operator.into:
+            return True
+        near = trial.context.place == operator.place or operator in self._fitting
+        return near and -operator.goal[0][0] not in trial.named

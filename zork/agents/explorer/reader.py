@@ -10,8 +10,15 @@ from zork.agents.explorer.model import WorldModel
 
 SENTENCE_END = re.compile(r"[.!?:]\"?\s")
 WORD = re.compile(r"[a-z0-9]+")
-DARKNESS = re.compile(r"\bdark(?:ness)?\b|pitch black", re.IGNORECASE)
+DARKNESS = re.compile(r"^(?:in the )?dark(?:ness)?$|(?:\bdark(?:ness)?\b|pitch black).*[.!]", re.I)
+"""A heading of that one word, or a sentence. A room may well be called Dark Tunnel."""
 OPENING_WORDS = 4
+FUNCTION_WORDS = re.compile(
+    "..?|the|some|all|each|every.*|both|other|another|and|but|except|then|again|oops|.*comma|"
+    "this|that|these|those|them|him|her|his|its|their|(un)?lit|lighted|(my)?self|"
+    "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|.*teen|twenty"
+)
+"""Inform's dictionary has these among its nouns."""
 
 
 class Percept(NamedTuple):
@@ -40,7 +47,7 @@ def describe(surroundings: str) -> tuple[str, list[str]]:
 
 def is_dark(surroundings: str) -> bool:
     """Whether what ``look`` printed begins by saying so."""
-    return bool(DARKNESS.search(surroundings.strip().partition("\n")[0]))
+    return bool(DARKNESS.search(surroundings.strip().partition("\n")[0].strip()))
 
 
 class Reader:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from zork.agents.explorer.discovery import Discovery
-from zork.agents.explorer.model import MOST_WAITS, ROOM, Fact, Operator
+from zork.agents.explorer.model import MOST_TRIES, MOST_WAITS, ROOM, Fact, Operator
 from zork.agents.explorer.prober import Context, Prober, Trial, Urgency
-from zork.agents.explorer.reader import words
+from zork.agents.explorer.reader import FUNCTION_WORDS, words
 from zork.agents.explorer.survey import NULL
 from zork.language.templates import DIRECTIONS, Template
 from zork.story.interpreter import is_allowed
@@ -47,6 +47,7 @@ class Search(Prober):
         super().__init__(discovery)
         basic, single, double = ([t for t in templates if len(t.held) == n] for n in range(3))
         self.moves = [each.text for each in basic if each.text in DIRECTIONS]
+        basic = [each for each in basic if not each.text.startswith("inventory")]
         self.basic = [each.text for each in basic if each.text not in (*DIRECTIONS, NULL)][share]
         self.single, self.double = single[share], double[share]
         self.common = len(range(COMMON_TEMPLATES)[share])
@@ -176,14 +177,25 @@ class Search(Prober):
                 self.attempt(trial._replace(facts=empty_handed))
 
     def drift(self, context: Context) -> None:
-        """See whether the player is carried off by waiting."""
-        self.world.load(context.state)
-        for _ in range(MOST_WAITS):
+        """See whether waiting carries the player off, opens a way, or brings anything about."""
+        world = self.world
+        world.load(context.state)
+        for turn in range(MOST_TRIES - 1):
             state = self.machine.save()
-            self.world.send("wait")
-            if self.world.place != context.place:
+            world.send("wait")
+            if world.place != context.place and turn < MOST_WAITS:
                 self.attempt(Trial(context._replace(state=state), (), "wait", "wait"))
                 return
+            if world.place != context.place or world.ending:
+                self.discovery.consider_persisting(context.state, context.place, "wait")
+                return
+        for command in self.moves:
+            world.load(state)
+            world.send(command)
+            if world.place not in self.model.places:
+                self.discovery.consider_persisting(context.state, context.place, command)
+        idle = Operator(NULL, context.place, witness=world.pack(context.state))
+        self.discovery.consider_waiting(idle, context.state)
 
     def try_basic(self, context: Context) -> None:
         replies: Counter[int] = Counter()
@@ -203,15 +215,10 @@ class Search(Prober):
         nouns = [Noun(survey.nouns[each], (each,), context) for each in numbers]
         stems = {stem for each in numbers for stem in survey.stems[each]}
         for word in dict.fromkeys(words(world.ask(NULL)).split()):
-            entry = survey.dictionary.entries.get(survey.dictionary.stem(word))
-            if (
-                entry
-                and entry.stem in survey.all_stems
-                and entry.stem not in stems
-                and is_allowed(word)
-            ):
+            stem = survey.dictionary.stem(word)
+            if stem in survey.all_stems and stem not in stems and self.is_understood(word):
                 nouns.append(Noun(word, (), context))
-                stems.add(entry.stem)
+                stems.add(stem)
         for noun in nouns:
             world.load(context.state)
             looks = [world.looks(each) for each in noun.named]
@@ -220,8 +227,10 @@ class Search(Prober):
             if self.machine.signature in survey.absent:
                 continue
             identity = noun.named or noun.phrase
-            if noun.named and not any(carried) and noun.named[0] not in self.model.things:
-                self.attempt(Trial(context, (), "take OBJ", f"take {noun.phrase}", noun.named))
+            own = [n for n in noun.named if world.value_in(world.opening, -n) == world.player]
+            if noun.named and (own or not any(carried)) and noun.named[0] not in self.model.things:
+                lying = tuple((-each, room) for each in own)
+                self.attempt(Trial(context, lying, "take OBJ", f"take {noun.phrase}", noun.named))
                 if self.model.index.takers.get(noun.named[0]):
                     continue  # It is tried once it is in hand.
             portable = noun.named and noun.named[0] in self.model.things
@@ -229,6 +238,12 @@ class Search(Prober):
                 self.add_noun(noun, new=self.first(identity, room if noun.named else 0))
             elif not any(carried) or context.origin:
                 self.later(Urgency.NOUNS, self.try_again, noun)
+
+    def is_understood(self, word: str) -> bool:
+        """A word that the parser turns away draws the same reply with any verb."""
+        if FUNCTION_WORDS.fullmatch(word) or not is_allowed(word):
+            return False
+        return self.world.ask(f"examine {word}") != self.world.ask(f"push {word}")
 
     def add_noun(self, noun: Noun, *, new: bool) -> None:
         world = self.world

@@ -17,6 +17,8 @@ SAMPLES = 32
 COMMON_SHARE = 0.14
 FEWEST_CAUSES = 4
 IDLE_TURNS = 20
+INFORM_TEMPORARIES = 7
+"""The compiler keeps the last globals for itself."""
 NULL = "look"
 """A command that takes a turn and does nothing."""
 
@@ -39,6 +41,7 @@ class Survey:
         self.plain = 0
         """An object about which the story has little to say."""
         self._sample(templates)
+        self._find_scratch()
 
     def _name_objects(self) -> dict[int, str]:
         """For each object, the least ambiguous words by which the parser knows it."""
@@ -103,7 +106,7 @@ class Survey:
             before = machine.save()
             world.send(command)
             for variable, _ in [] if world.ending else world.changes(before):
-                if not world.owner(variable):
+                if world.owner(variable) in (0, world.player):
                     causes[variable].add(cause)
             return machine.signature
 
@@ -111,6 +114,7 @@ class Survey:
         around = world.ancestors(world.player)
         shuffled = self.rng.sample(sorted(nouns), len(nouns))
         shuffled = [each for each in shuffled if each not in around]
+        shuffled.sort(key=lambda each: world.value(-each) in (0, world.outside))  # Rooms go last.
         away = Counter(signature(f"examine {nouns[each]}", [], each) for each in shuffled[:SAMPLES])
         self.absent = {each for each, _ in away.most_common(1)}
         samples = []
@@ -151,9 +155,33 @@ class Survey:
             (each for each in tables if each >= variables.start + 16 * used), default=variables.stop
         )
         self.volatile |= {each for each in variables if each >= end}
+        self.volatile |= set(variables[-INFORM_TEMPORARIES:] if self.dictionary.inform else ())
         restless: Counter[int] = Counter()
         for _ in range(IDLE_TURNS):
             before = machine.save()
             world.send(NULL)
             restless.update(variable for variable, _ in world.changes(before))
         self.volatile |= {variable for variable, count in restless.items() if count >= 5}
+
+    def _find_scratch(self) -> None:
+        """A variable holds nothing if a plain command leaves it the same, whatever it held."""
+        world, plain = self.world, self.plain
+        here = [(-plain, self.room)] if plain else []
+        noun = self.nouns.get(plain, "me")
+        used = world.global_variables[: world.machine.boards["globals_used"][0]]
+        commands = NULL, "inventory", f"examine the {noun}", f"put {noun} in me", "take all"
+        for command in commands:
+            world.load(world.opening, here)
+            world.send(command)
+            after = world.machine.save()
+            attributes = world.attributes(plain) if plain and command == NULL else range(0)
+            for variable in {*used, *attributes} - self.volatile:
+                world.load(world.opening, here)
+                world.assign(variable, world.value(variable) ^ 1)
+                world.send(command)
+                if world.ending or world.value(variable) != world.value_in(after, variable):
+                    continue
+                if variable in attributes:
+                    bit = variable - attributes.start
+                    self.volatile |= {world.attributes(each)[bit] for each in world.numbers}
+                self.volatile.add(variable)

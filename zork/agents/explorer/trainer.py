@@ -42,6 +42,9 @@ EARLY_EXPLORING, LATE_EXPLORING = 0.8, 0.15
 VALIDATING = 0.1
 OPENINGS = 256
 INHERITED_EPISODES = 8
+LEAST_GAIN, LEAST_PATIENCE = 0.5, 40_000
+"""Once the search has no task left, a run ends when the latter half of its work, and at least that
+many commands, has not raised the policy's merit by that much."""
 
 
 class Explorer:
@@ -62,8 +65,17 @@ class Explorer:
         self.inherited: Tree | None = None
         """Another run's model, which stays until a better one is found."""
         self.urgency: int = Urgency.MOVES
+        self.searched = False
+        """Whether the search has run out of tasks."""
+        self.effort = self.effort_at_gain = 0
+        """Commands, where a job that gives few counts for some; and those at the last progress."""
         self.credit = {"explore": 0.0, "optimise": 0.0, "robustify": 0.0}
         """How many commands each kind of job is owed."""
+
+    @property
+    def finished(self) -> bool:
+        idle = self.effort - self.effort_at_gain
+        return self.searched and idle >= max(self.effort_at_gain, LEAST_PATIENCE)
 
     def next_job(self) -> str:
         return max(self._shares(), key=self.credit.__getitem__)
@@ -100,9 +112,11 @@ class Explorer:
         # A draft that promises more may lack only the timing that real games call for.
         hardened = kind == "robustify" and self.promise <= self.robust_promise
         job = Job(self.world, self.robust if hardened else self.draft, 0, steps, seconds)
+        known = len(self.world.operators)
         reports = self.run(pool, getattr(Searcher, kind), job)
         if kind == "explore":
             self.urgency = min((each.urgency for each in reports if each.urgency), default=0)
+            self.searched = not self.urgency
         else:
             best = max(reports, key=lambda each: each.merit)
             self.plan = best.plan
@@ -111,8 +125,11 @@ class Explorer:
                 self.promise = metrics["plan_points"] = best.points
                 self.urgency = self.urgency or Urgency.REST  # The draft's end may be news.
         taken = sum(each.steps for each in reports)
+        self.effort += (effort := max(taken, steps // 4))
+        if len(self.world.operators) > known:
+            self.effort_at_gain = self.effort
         for each, share in shares.items():
-            self.credit[each] += (share - (each == kind)) * max(taken, steps // 4)
+            self.credit[each] += (share - (each == kind)) * effort
         metrics["rooms"] = len({place & ROOM for place in self.world.places})
         return taken, metrics | {"operators": len(self.world.operators)}
 
@@ -123,6 +140,8 @@ class Explorer:
         reports = self.run(pool, Searcher.validate, Job(self.world, self.plan, 0, 0, 0), parts)
         self.route = max([self.route, *(each.route for each in reports)], key=route_merit)
         merit = sum(each.merit for each in reports) / len(seeds)
+        if merit >= self.robust_merit + LEAST_GAIN:
+            self.effort_at_gain = self.effort
         if merit >= self.robust_merit:
             self.robust, self.robust_merit = self.plan, merit
             self.robust_promise = self.promise if self.plan == self.draft else self.robust_promise
@@ -182,7 +201,7 @@ def train(settings: ExplorerSettings, env: ZorkEnv, argv: Arguments) -> Run:
                 say(f"{training.seconds:.0f} s  a policy that averages {points:.1f} points")
 
         seconds = JOB_SHARE * 60 * (settings.minutes or math.inf)
-        while training.proceed():
+        while not agent.finished and training.proceed():
             size = min(max(training.step // 20, FIRST_JOB), LONGEST_JOB)
             left = (settings.steps or math.inf) - training.step
             steps, metrics = agent.work(pool, int(max(min(size, left), 1)), seconds)
@@ -190,6 +209,8 @@ def train(settings: ExplorerSettings, env: ZorkEnv, argv: Arguments) -> Run:
             training.log(metrics)
             if agent.plan != judged and training.step >= due and agent.plan:
                 judge()
+        if agent.finished:
+            say("The search has nothing left to try, and the plan has stopped improving.")
         if not training.interrupted and agent.world.operators:
             final = Job(agent.world, agent.draft, 0, FIRST_JOB, seconds)
             agent.plan = agent.draft = agent.run(pool, Searcher.optimise, final)[0].plan

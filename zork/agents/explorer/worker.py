@@ -13,11 +13,12 @@ from zork.agents.explorer.player import Game, Player
 from zork.agents.explorer.prober import Urgency
 from zork.agents.explorer.search import Search
 from zork.agents.explorer.survey import Survey
+from zork.agents.explorer.topics import topic_templates
 from zork.agents.explorer.world import World
 from zork.language.templates import Template
 from zork.settings import ExplorerSettings
 from zork.story.files import Story
-from zork.story.grammar import Dictionary
+from zork.story.grammar import Dictionary, read_grammar
 
 
 class Route(NamedTuple):
@@ -61,7 +62,9 @@ class Searcher:
         self.settings, self.rng = settings.explorer, random.Random(settings.seed + number)
         self.world = world = World(story, openings[0])
         self.openings = [world.machine.adopt(each) for each in openings]
-        survey = Survey(world, Dictionary(story), templates)
+        dictionary = Dictionary(story)
+        templates = templates + topic_templates(read_grammar(story, dictionary), dictionary)
+        survey = Survey(world, dictionary, templates)
         self.model = WorldModel(player=world.player)
         self.learner = OperatorLearner(world, self.model, self.rng)
         self.learner.ignore(survey.volatile)

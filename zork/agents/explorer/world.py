@@ -34,7 +34,6 @@ class World:
         end = self.globals + (room if 0 < room < 2 * GLOBALS else 2 * GLOBALS)
         self.global_variables = range(8 * self.globals, 8 * end, 16)
         self.first_link = objects.start - objects.record_size + objects.flag_bytes
-        self.properties = objects.start + objects.count * objects.record_size
         self.numbers = range(1, objects.count + 1)
         self._owners = {at: n for n in self.numbers for at in objects.property_bytes(n)}
         last = min(max(self._owners, default=0) + 1, machine.static)
@@ -43,7 +42,7 @@ class World:
         self.kinds = bytearray(machine.static + 2 * GLOBALS)
         self.watched = np.zeros(len(self.kinds), np.uint8)
         """The bits of memory that belong to variables, less those that are ignored."""
-        self.watched[self.properties : last] = 255
+        self.watched[[at for at in self._owners if at < last]] = 255
         self.watched[self.globals : end] = 255
         self.kinds[self.globals : end] = [WORD] * (end - self.globals)
         for number in self.numbers:

@@ -51,14 +51,16 @@ class ZMachine:
         letters = data[own : own + 78].ljust(78) if own else "".join(ALPHABETS).encode()
         board["alphabets"] = list(letters[:52] + b"\0\r" + letters[54:])
         self._screen = board["screen"].data
-        self._printed, self._signature, self._branches, self._draws, self._tracing = (
+        self._printed, self._signature, self._branches, self._draws, self._keys, self._tracing = (
             self.boards[name].data
-            for name in ("printed", "signature", "branches", "draws", "tracing")
+            for name in ("printed", "signature", "branches", "draws", "keys", "tracing")
         )
         self._rng = self._cores["rng"].data
         self._code = np.zeros(len(data), INSTRUCTION)
         tables = opcodes(story.version), self._code, np.zeros(16, np.int64)
         self._arguments = buffer, touched, self._cores, self.boards, *tables
+        self._watched = self.boards["watched"].data
+        self.watch(-1)
         self.steps = 0
 
     def adopt(self, state: bytes) -> bytes:
@@ -87,6 +89,10 @@ class ZMachine:
         self.steps += 1
         self._tracing[0] = trace
         return cpu.run(*self._arguments, command.encode())
+
+    def watch(self, value: int) -> None:
+        """From now on, note what a value is tested for equality with. -1 is no value."""
+        self._watched[0] = value
 
     def move(self, number: int, parent: int) -> None:
         """Edit the object tree."""
@@ -118,6 +124,17 @@ class ZMachine:
     def draws(self) -> int:
         """How many random numbers it drew."""
         return self._draws[0]
+
+    @property
+    def comparisons(self) -> list[int]:
+        """The operands of its tests of the watched value."""
+        board = self.boards[0]
+        return board["compared"][: board["comparisons"]].tolist()
+
+    @property
+    def keys(self) -> int:
+        """How often it paused for a key. In Jericho each is an empty command."""
+        return self._keys[0]
 
 
 @compiled

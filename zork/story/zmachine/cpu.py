@@ -25,6 +25,7 @@ from zork.story.zmachine.objects import CHILD, PARENT, SIBLING
 from zork.story.zmachine.text import put_byte, put_word
 
 MOST_INSTRUCTIONS = 3_000_000
+MOST_KEYS = 12
 FRAME_SIZE = 8
 """As in Frotz: the return address, the caller's frame, and the counts of arguments and locals."""
 LARGEST_FRAME = FRAME_SIZE + 2 * 15
@@ -39,7 +40,7 @@ class Stop(IntEnum):
     BANNER = 1
     """At a prompt, after printing the stars or capitals with which stories announce an end."""
     HALTED = 2
-    """It quit, met an illegal instruction, or ran on for too long."""
+    """It quit, met an illegal instruction, or ran on or asked for keys for too long."""
 
 
 @compiled
@@ -63,13 +64,15 @@ def run(
     args: np.ndarray,
     line: bytes,
 ) -> int:
-    """Type a line, and run to the next prompt. ``touched`` gains the bits that were read.
+    """Type a line, and run to the next prompt, with Enter for each key that is asked for.
 
-    ``code`` has a record for each address, which is filled in when it is first run.
+    ``touched`` gains the bits that were read. ``code`` has a record for each address, which is
+    filled in when it is first run.
     """
     core, board, typed = cores[0], boards[0], False
     memory, reads = buffer[MEMORY:], touched[MEMORY:]
-    board.printed = board.signature = board.prints = board.branches = board.draws = 0
+    board.printed = board.signature = board.prints = board.branches = board.draws = board.keys = 0
+    board.comparisons, watched = 0, board.watched
     pc, sp, fp, size, tracing = core.pc, core.sp, core.fp, board.size, 3 * board.tracing
     for _ in range(MOST_INSTRUCTIONS):
         if not (0 < pc < size) & (STACK + LARGEST_FRAME <= sp <= MEMORY):
@@ -94,6 +97,8 @@ def run(
 
         if op == Op.JE:
             truth = a == b or (count > 2 and a == args[2]) or (count > 3 and a == args[3])
+            if (a == watched) | (b == watched):
+                _note_comparisons(board, a, args, count)
         elif op == Op.JZ:
             truth = a == 0
         elif op == Op.JL:
@@ -189,6 +194,10 @@ def run(
             value = value if a else 0
         elif op == Op.CHECK_ARG_COUNT:
             truth = a <= (word(buffer, fp) & 255 if fp < MEMORY else 0)
+        elif op == Op.READ_CHAR and typed:
+            board.keys, value = board.keys + 1, text.NEW_LINE
+            if board.keys > MOST_KEYS:
+                break
         elif op == Op.READ or op == Op.READ_CHAR:
             if typed:
                 core.pc, core.sp, core.fp = here, before, fp
@@ -242,6 +251,17 @@ def run(
                 put(buffer, address_of(store, sp, fp), value)
     core.pc = 0
     return Stop.HALTED.value
+
+
+@compiled
+def _note_comparisons(board: Record, first: int, args: np.ndarray, count: int) -> None:
+    """Keep each operand once, while there is room."""
+    for index in range(count):
+        value, kept = args[index] if index else first, board.comparisons
+        for earlier in board.compared[:kept]:
+            kept = len(board.compared) if earlier == value else kept
+        if kept < len(board.compared):
+            board.compared[kept], board.comparisons = value, kept + 1
 
 
 @compiled
