@@ -221,6 +221,7 @@ class OperatorLearner:
         suspects = [fact for fact in world.changes(world.opening) if world.was_read(fact[0])]
         lights = [each.thing for each in model.lights if operator.spent or operator.waits]
         idle = [f for f in operator.goal if world.value_in(world.opening, f[0]) == f[1]]
+        kept += [(v, world.value(v)) for v, _ in idle if operator.points and v > 0]
         fixed = dict((*kept, *idle, (-vehicle, 0)))
         suspects = [f for f in suspects if f[0] not in fixed and world.owner(f[0]) not in lights]
         needs = self._necessary(operator, state, suspects, world.opening)

@@ -107,8 +107,13 @@ class Optimiser:
             if (each.wins and game.ending != "won") or (each.points and not each.wins)
             if each.wins or not (key in done or each.takes in beliefs.handled)
             if each.wins or each.to not in beliefs.visited
-            if each.wins or not (each.goal and self.world.holds(each.goal))
+            if each.wins or not self._is_met(each)
         ]
+
+    def _is_met(self, operator: Operator) -> bool:
+        """Whether its goal holds, and did not from the start."""
+        news = [fact for fact in operator.goal if self.model.opening.get(fact[0]) != fact[1]]
+        return bool(news) and self.world.holds(operator.goal)
 
     def steps_for(self, game: Game, rest: Plan, goal: Operator) -> Plan | None:
         """The steps by which a planner that reads memory reaches a goal from a game."""

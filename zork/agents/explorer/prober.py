@@ -20,6 +20,7 @@ from zork.agents.explorer.topics import Topics
 
 MOST_RETRIES = 120
 MOST_READ_BYTES = 600_000_000
+COMBINED_SHARES = (1, 0.7, 0.5)
 CHANCE_TRIALS = 4
 GIFT_TRIALS = 3
 """One fight in several ends so that the gift does not matter."""
@@ -100,6 +101,10 @@ class Prober:
             task(*arguments)
         while self.discovery.found:
             self.follow_up(*self.discovery.found.pop(0))
+        if not self.queue and self.first("combined", len(self._triggers)):
+            for share in COMBINED_SHARES:
+                for place in dict.fromkeys(trial.context.place for trial in self.misses):
+                    self.later(Urgency.REST, self._combine, place, share)
         return bool(self.queue)
 
     def first(self, *key: object) -> bool:
@@ -292,6 +297,16 @@ class Prober:
     def _retry_all(self, trials: Sequence[Trial], operator: Operator) -> None:
         for trial in trials:
             self._retry_with(trial, operator)
+
+    def _combine(self, place: int, share: float) -> None:
+        """Try a place's near misses after many operators at once, in case one needs several."""
+        rng, operators = self.discovery.learner.rng, dict.fromkeys(self._triggers)
+        chosen = [each for each in operators if not each.into and rng.random() < share]
+        facts = tuple(dict(fact for each in chosen for fact in each.effects).items())
+        for trial in [each for each in self.misses if each.context.place == place]:
+            self.attempt(trial._replace(facts=(*facts, *trial.facts)), keep=False, luck=False)
+            if self.world.ending == "halted":
+                return
 
     def _retry_miss(self, row: int, count: int) -> None:
         """Try a near miss with each of the first operators that changes something that it read."""

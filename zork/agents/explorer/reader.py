@@ -15,7 +15,7 @@ DARKNESS = re.compile(r"^(?:in the )?dark(?:ness)?$|(?:\bdark(?:ness)?\b|pitch b
 OPENING_WORDS = 4
 FUNCTION_WORDS = re.compile(
     "..?|the|some|all|each|every.*|both|other|another|and|but|except|then|again|oops|.*comma|"
-    "this|that|these|those|them|him|her|his|its|their|(un)?lit|lighted|(my)?self|"
+    "this|that|these|those|them|him|her|his|its|their|your|any|(un)?lit|lighted|(my)?self|"
     "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|.*teen|twenty"
 )
 """Inform's dictionary has these among its nouns."""
@@ -78,11 +78,15 @@ class Reader:
         others = said.difference(self.scenery[best[0]] if best else ())
         visible = {thing for sentence in others for thing in self._mentions(sentence, True)}
 
-        # The list is indented, and what is inside a thing more so. Other news may follow it.
+        # Most lists are indented, and what is inside a thing more so. Other news may follow it.
         first, *rest = inventory.strip().splitlines() or [""]
-        block = [*itertools.takewhile(lambda line: line.startswith(" "), rest)] or [first]
+        block = [*itertools.takewhile(lambda line: line.startswith(" "), rest)]
+        block = block or [first, *itertools.takewhile(str.strip, rest * first.endswith(":"))]
         lines = [(len(line) - len(line.lstrip()), words(line)) for line in block]
-        listed = [(indent, self._mentions(line, False)) for indent, line in lines]
+        listed = [
+            (indent, self._mentions(line, False) or self._mentions(line, True))
+            for indent, line in lines
+        ]
         least = min((indent for indent, things in listed if things), default=0)
         held = {thing for indent, things in listed if indent == least for thing in things}
         visible.update(thing for _, things in listed for thing in things)

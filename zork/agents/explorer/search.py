@@ -103,6 +103,10 @@ class Search(Prober):
                     self.later(Urgency.MOVES, self.visit, self.discovery.add_place(context.state))
         if operator.needs and not operator.to and operator.command.count(" ") > 2:
             self.fruitful.add(operator.command.split()[0])
+        for place, context in self.contexts.items():  # It may do more from inside a vehicle.
+            if place > ROOM and place & ROOM == operator.place and not operator.to:
+                trial = Trial(context, operator.needs, "OBJ", operator.command)
+                self.later(Urgency.RETRIES, self.attempt, trial)
         if operator.to:
             self.later(Urgency.MOVES, self.visit, after)
         elif operator.takes:
@@ -257,6 +261,7 @@ class Search(Prober):
             if new := number not in self.things:
                 self.things[number] = noun
                 self.pair_later(self.slots, [noun], Urgency.PARTNERS)
+                self.drop_everywhere(noun)
         elif new:
             self.scenery.append(noun)
             carried = [slot for slot in self.slots if self.is_carried(slot.noun)]
@@ -271,6 +276,12 @@ class Search(Prober):
             (self.double[few:], Urgency.PAIRS, Urgency.REST),
         ):
             self.later(urgent if new else patient, self.probe, noun, templates)
+
+    def drop_everywhere(self, noun: Noun) -> None:
+        """A story may pay for what is left in one place, and say nothing unusual elsewhere."""
+        trial = Trial(noun.context, noun.facts, "drop OBJ", f"drop {noun.phrase}", noun.named)
+        self.promising.append(entry := (trial, self.attempt(trial)))
+        self.later(Urgency.ROAMING, self.roam, [*self.contexts.values()], [entry])
 
     def try_again(self, noun: Noun) -> None:
         """Give the commands that have drawn an unusual reply about a noun, in a new context."""
@@ -323,14 +334,17 @@ class Search(Prober):
         self.later(patient, self.pair, [each for each in slots if not each.promising], partners)
 
     def pair(self, slots: Sequence[Slot], partners: Sequence[Noun]) -> None:
-        for template, gap, noun, usual, _ in slots:
+        for template, gap, noun, usual, promising in slots:
             replies = Counter({usual: STOCK_REPLIES})
             for partner in partners:
                 if partner.phrase != noun.phrase:
                     context = noun.context if partner.facts else partner.context
                     stock = [each for each, count in replies.items() if count >= 2]
                     trial = _trial(template, gap, noun, partner, context)
-                    replies[self.attempt(trial, stock, keep=False)] += 1
+                    replies[reply := self.attempt(trial, stock, keep=False)] += 1
+                    odd = promising and self.missed and not self.stirred
+                    if odd and self.first("pair", template, gap, noun.phrase, reply):
+                        self.attempt(trial, stock, luck=False)
 
     def roam(self, contexts: Sequence[Context], trials: Sequence[tuple[Trial, int]]) -> None:
         for context in contexts:

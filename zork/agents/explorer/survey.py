@@ -8,6 +8,7 @@ import random
 from collections import Counter, defaultdict
 
 from shared.errors import UserError
+from zork.agents.explorer.reader import FUNCTION_WORDS
 from zork.agents.explorer.world import World
 from zork.language.templates import DIRECTIONS, Template
 from zork.story.grammar import Dictionary
@@ -50,10 +51,14 @@ class Survey:
             entry.address: stem
             for stem, entry in dictionary.entries.items()
             if entry.noun and stem.isalnum() and stem not in DIRECTIONS and is_allowed(stem)
+            if not (dictionary.inform and FUNCTION_WORDS.fullmatch(stem))
         }
+        self.all_stems = set(stems.values())
         for number in self.world.numbers:
             self.stems[number] = {stems[at] for at in objects.property_words(number) & stems.keys()}
-        self.all_stems = set(stems.values())
+            if dictionary.inform and not self.stems[number]:  # Its own code may read its name.
+                shown = map(dictionary.stem, objects.name(number).lower().split())
+                self.stems[number] = self.all_stems.intersection(shown)
         shared = Counter(stem for each in self.stems.values() for stem in each)
         nouns = {}
         for number, own in self.stems.items():
@@ -84,18 +89,20 @@ class Survey:
         world = self.world
         world.load(world.opening)
         values = [world.value(variable) for variable in world.global_variables]
-        usual, best = world.ask("inventory"), (0, 0, 0)
+        usual, candidates = len(world.ask("inventory")), []
         samples = self.rng.sample(sorted(self.nouns), min(len(self.nouns), 12))
         for number in sorted({each for each in values if each in world.numbers}):
             world.load(world.opening)
             if depth := len(world.ancestors(number)) - 1:
                 world.load(world.opening, [(-each, number) for each in samples if each != number])
-                best = max(best, (len(world.ask("inventory")) > len(usual), -depth, number))
-        if not best[0]:
+                candidates.append((len(world.ask("inventory")) - usual, -depth, number))
+        most = max(candidates, default=[0])[0]
+        if most <= 0:
             raise UserError("the explorer cannot find this story's player; try --agent ddqn")
+        _, player = max(each[1:] for each in candidates if 2 * each[0] >= most)
         world.load(world.opening)
-        in_room = values[0] in world.ancestors(best[2])[1:]
-        return best[2], world.value(-values[0]) if in_room else 0
+        in_room = values[0] in world.ancestors(player)[1:]
+        return player, world.value(-values[0]) if in_room else 0
 
     def _sample(self, templates: list[Template]) -> None:
         world, machine, nouns = self.world, self.world.machine, self.nouns
