@@ -77,7 +77,9 @@ def test_the_reader_tells_places_and_things_from_text():
     inventory = "You are carrying:\n  A bag\n  The bag contains:\n    An egg"
     assert read("Maze\nA. There is a broken egg here.", inventory) == ((1, 2), False, {9}, {7, 8})
     assert read("Maze\nB. A broken egg!", "You are empty-handed.") == ((3,), False, set(), {8})
-    assert read("It is pitch black.", "")[:2] == ((), True)
+    assert read("It is pitch black.", "")[:2] == read("Darkness\nA.", "")[:2] == ((), True)
+    assert not read("Dark Tunnel\nA.", "").dark
+    assert read("Maze", "You have:\negg\nbag\n\nA broken egg rolls by.").held == {7, 9}
 
 
 def test_a_tour_moves_a_step_to_where_it_is_near_but_never_before_its_needs():
@@ -109,15 +111,15 @@ def test_the_live_map_follows_the_compass_and_never_stacks_rooms():
 
 def test_a_route_replays_and_the_operators_say_what_they_need(whole, bare_jericho, practice):
     route = json.loads(whole.file("route.json").read_text())
-    text = bare_jericho(practice.path, route["seed"], [*route["commands"], "score"])[1]
-    assert route["score"] >= 15 and f"scored {route['score']} out" in text
+    text = bare_jericho(practice.path, route["seed"], route["commands"])[1]
+    assert route["score"] == 90 and "scored 90 out" in text
     assert whole.file("map.png").exists()
     assert evaluate(whole).mean_score == whole.load_model_record()["merit"][0]
 
     model, _ = read_model(whole.load_model())
     by_command = {each.command: each for each in model.operators.values()}
     (need,) = by_command["take key"].needs
-    assert [each.command for each in model.index.achievers[need]] == ["open basket"]
+    assert model.index.achievers[need][0].command == "open basket"
     assert not any(each.witness for each in model.operators.values())
 
 
@@ -200,3 +202,48 @@ Include "grammar";
 def test_an_ending_is_found_that_wins_only_with_all_the_points(compile_story, tmp_path):
     run = learn(out=tmp_path / "run", story=compile_story(TOMB, 8), steps=2500, **EXPLORER)
     assert evaluate(run).success_rate == 1
+
+
+# Each way on calls for something else: a word, a number, patience, a key to be pressed, and luck.
+KEEP = """
+Constant Story "KEEP"; Constant Headline "^"; Constant MAX_SCORE 10;
+Include "parser"; Include "verblib";
+Object Porch "Dark Porch" with description "A sentry bars the way north.", has light,
+  with n_to [; if (sentry hasnt general) "He shakes his head."; return Lobby; ];
+Object -> sentry "sentry" with name 'sentry', has animate,
+  with life [; Ask: if (second == 'swordfish') { give self general; "He nods."; } ];
+Object Lobby "Lobby" with description "A vault is north.", has light,
+  with n_to [; if (dial hasnt general) "It is shut."; if (turns % 8) "Not yet."; return Vault; ];
+Object -> dial "dial" with name 'dial', has static,
+  with before [; SetTo: if (second ~= 731) "Nothing."; give self general;
+    print "Press a key.^"; KeyCharPrimitive(); "Click."; ];
+Object Vault "Vault" with description "The floor spins.", has light,
+  with n_to [; if (random(3) == 1) return Shrine; return Closet; ];
+Object -> idol "idol" with name 'idol',
+  after [; Drop: if (location == Shrine) { score = 10; deadflag = 2; "It is home."; } ];
+Object Closet "Closet" with description "The way out is south.", s_to Vault, has light;
+Object Shrine "Shrine" with description "The way out is south.", s_to Vault, has light;
+Object "sky" with name 'sky', found_in Porch Lobby Vault, has scenery;
+[ Initialise; location = Porch; ];
+Include "grammar";
+"""
+
+
+@pytest.mark.needs("inform6")
+def test_a_run_finds_topics_numbers_and_erratic_ways_and_then_ends_by_itself(
+    compile_story, bare_jericho, tmp_path
+):
+    story = compile_story(KEEP, 8)
+    run = learn(out=tmp_path / "run", story=story, steps=10**6, **EXPLORER)
+    assert run.load_metrics()[-1]["step"] < 100_000
+    result = evaluate(run, episodes=6)
+    assert result.success_rate == 1
+    commands = result.episodes[0].details["commands"]
+    assert "ask sentry about swordfish" in commands
+    assert commands[commands.index("set dial to 731") + 1] == ""
+    assert "You have won" in bare_jericho(story, result.episodes[0].seed, commands)[1]
+
+    route = json.loads(run.file("route.json").read_text())
+    assert route["score"] == 10
+    operators = read_model(run.load_model())[0].operators.values()
+    assert not any(variable < 0 for each in operators if each.to for variable, _ in each.effects)

@@ -69,7 +69,7 @@ def test_play_only_presses_buttons_and_they_replay(trained, monkeypatch):
     ]
 
 
-def test_shuffled_doors_are_learned_and_a_run_resumes(with_doors, tmp_path):
+def test_shuffled_doors_are_learned_and_a_run_resumes(with_doors, tmp_path, capsys):
     rom, out = with_doors(SHOP, HOME, WORKSHOP, HALL), tmp_path / "run"
     flags = ["--task", "adventure", "--rom", str(rom), "--fighter", "greedy", "--out", str(out)]
     assert train.main(flags) == 2
@@ -81,6 +81,10 @@ def test_shuffled_doors_are_learned_and_a_run_resumes(with_doors, tmp_path):
     assert known.keys() < world.terrain.keys()
     assert len(story.milestones()) == 1
     assert (world.warps[TOWN, 2, 6][0], world.warps[TOWN, 7, 2][0]) == (SHOP, WORKSHOP)
+
+    capsys.readouterr()
+    pokemon.learn(resume=out, steps=10_000, rehearsals=1)
+    assert "Rehearsal 1 reached" in capsys.readouterr().out
 
 
 def test_a_game_that_cannot_be_won_ends_and_says_where(with_doors, trained, tmp_path, capsys):

@@ -14,6 +14,7 @@ from zork.agents.explorer.survey import NULL, Survey
 
 MOST_DOUBTS = 3
 MOST_ACHIEVERS = 2
+MOST_STAYS = 2
 LONGEST_LIFE = 600
 LONGEST_WAIT = 8
 LARGEST_COUNT = 16
@@ -71,9 +72,12 @@ class Discovery:
 
     def consider_persisting(self, state: bytes, place: int, command: str) -> None:
         """See whether a move leads somewhere new if it is given again and again, or by chance."""
-        world = self.world
+        world, stays = self.world, 0
         for seed in ERRATIC_SEEDS:
             self.learner.persist(state, (), seed, place, command)
+            stays += world.place == place or bool(world.ending)
+            if stays == MOST_STAYS:
+                return
             if not world.ending and world.place and world.place not in self.model.places:
                 points = max(world.score - self._score_in(state), 0)
                 outcome = Outcome([], world.place, points, False, self.machine.save())

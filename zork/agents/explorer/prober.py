@@ -201,6 +201,8 @@ class Prober:
             arguments = state, context.place, command, named, context.origin
             known = len(self.discovery.found)
             self.discovery.consider(*arguments)
+            if stirred and not template and len(self.discovery.found) == known:
+                self.discovery.consider_persisting(state, context.place, command)
             if stirred:
                 self._fitting.update(each for each, _ in self.discovery.found[known:])
             rolled = draws != context.draws or (draws and odd and len(named) > 1)

@@ -68,7 +68,7 @@ class Explorer:
         self.searched = False
         """Whether the search has run out of tasks."""
         self.effort = self.effort_at_gain = 0
-        """Commands, where a job that gives few counts for some; and those at the last progress."""
+        """Commands, where a job that gives few counts in full; and those at the last progress."""
         self.credit = {"explore": 0.0, "optimise": 0.0, "robustify": 0.0}
         """How many commands each kind of job is owed."""
 
@@ -125,11 +125,11 @@ class Explorer:
                 self.promise = metrics["plan_points"] = best.points
                 self.urgency = self.urgency or Urgency.REST  # The draft's end may be news.
         taken = sum(each.steps for each in reports)
-        self.effort += (effort := max(taken, steps // 4))
+        self.effort += max(taken, steps)
         if len(self.world.operators) > known:
             self.effort_at_gain = self.effort
         for each, share in shares.items():
-            self.credit[each] += (share - (each == kind)) * effort
+            self.credit[each] += (share - (each == kind)) * max(taken, steps // 4)
         metrics["rooms"] = len({place & ROOM for place in self.world.places})
         return taken, metrics | {"operators": len(self.world.operators)}
 

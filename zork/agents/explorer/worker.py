@@ -20,6 +20,8 @@ from zork.settings import ExplorerSettings
 from zork.story.files import Story
 from zork.story.grammar import Dictionary, read_grammar
 
+LEAST_WORK = 12
+
 
 class Route(NamedTuple):
     """One game, which replays in bare Jericho."""
@@ -92,8 +94,8 @@ class Searcher:
         return self.world.machine.steps - self._began
 
     def _work(self, job: Job) -> Iterator[None]:
-        """Goes on until the job is over. Work that gives no command counts as some."""
-        for _ in range(job.steps):
+        """Goes on until the job is over. Work that gives no command counts as a few."""
+        for _ in range(job.steps // LEAST_WORK + 1):
             yield
             if self._steps >= job.steps or time.monotonic() >= self._deadline:
                 return
