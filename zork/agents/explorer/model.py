@@ -25,6 +25,7 @@ MOST_WAITS = 5
 """For a move that is made by waiting."""
 MOST_TRIES = 12
 """For one that works only at times."""
+ERRATIC_LENGTH = 6
 
 
 class Operator(msgspec.Struct, eq=False, omit_defaults=True):
@@ -188,7 +189,7 @@ class Index:
         """The places from and to which the player is carried by waiting."""
         self.victories: set[Fact] = set()
         """For each fight, a fact that says that it is won."""
-        self._entrances: defaultdict[int, list[int]] = defaultdict(list)
+        self._entrances: defaultdict[int, list[Operator]] = defaultdict(list)
         self._distances: dict[int, dict[int, int]] = {}
         for operator in model.operators.values():
             self.add(operator)
@@ -210,17 +211,22 @@ class Index:
                 -v for v, value in operator.needs if v < 0 and value == self.player
             )
             self.exits[operator.place].append(operator)
-            self._entrances[operator.to & ROOM].append(operator.place & ROOM)
+            self._entrances[operator.to & ROOM].append(operator)
             self._distances = {}
+
+    def length(self, move: Operator) -> int:
+        """An erratic move counts for several, and for more with each place that it may lead to."""
+        return ERRATIC_LENGTH * len(self.commands[move.place, move.command]) if move.erratic else 1
 
     def distances(self, room: int) -> dict[int, int]:
         """The fewest moves to a room from each other, if every way were open."""
         if room not in self._distances:
             found, queue = {room: 0}, [room]
             for near in queue:
-                for other in self._entrances[near]:
-                    if other not in found:
-                        found[other] = found[near] + 1
+                for move in self._entrances[near]:
+                    other, length = move.place & ROOM, found[near] + self.length(move)
+                    if length < found.get(other, length + 1):
+                        found[other] = length
                         queue.append(other)
             self._distances[room] = found
         return self._distances[room]

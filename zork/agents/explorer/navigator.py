@@ -31,7 +31,6 @@ OPENING_COST, ERRAND_COST, UNKNOWN_COST = 1.5, 14, 40
 one that takes more, and one that no operator is known to."""
 DEATH_COST = 600
 """What an operator that is sure to kill would add."""
-ERRATIC_COST = 6
 DROP_COST, LOSS_COST = 1, 14
 """What it adds to leave a thing behind, and one that the plan still needs."""
 MOST_DETOURS, MOST_DOUBTS = 25, 3
@@ -226,7 +225,7 @@ class Navigator(ABC):
         return None
 
     def cost(self, move: Operator) -> float:
-        beliefs, total = self.beliefs, 1 + DEATH_COST * move.risk + ERRATIC_COST * move.erratic
+        beliefs, total = self.beliefs, self.model.index.length(move) + DEATH_COST * move.risk
         if move in self.blocked:
             return math.inf
         unlit = not move.in_dark and LIGHT in self.goals and not beliefs.lit_by_itself(move.place)

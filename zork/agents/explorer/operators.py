@@ -10,8 +10,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-import msgspec
-
 from zork.agents.explorer.model import MOST_TRIES, NOT_HELD, ROOM, Fact, Operator, WorldModel
 from zork.agents.explorer.reader import is_dark, opening_of
 from zork.agents.explorer.survey import NULL
@@ -200,6 +198,13 @@ class OperatorLearner:
             if self.world.place == place and not self.world.ending:
                 self.world.send(command)
 
+    def _needs_patience(self, move: Operator, state: bytes) -> bool:
+        for seed in ERRATIC_SEEDS[:MOST_SEEDS]:
+            self.persist(state, (), seed, move.place, move.command)
+            if not self.reached(move):
+                return False
+        return True
+
     def reached(self, operator: Operator) -> bool:
         world, ignored = self.world, self.model.ignored
         if world.ending or operator.wins:
@@ -278,13 +283,10 @@ class OperatorLearner:
         world.reads[:] = 0
         if self.works(operator, failing):
             return False  # It was bad luck.
-        if operator.to and not operator.erratic:
-            patient = msgspec.structs.replace(operator, erratic=True)
-            world.load(failing)
-            world.send(operator.command)
-            operator.erratic = world.place == operator.place and self.works(patient, failing)
-            if operator.erratic:
-                return True
+        if operator.to and not operator.erratic and self._needs_patience(operator, failing):
+            operator.erratic = True
+            model.changed()
+            return True
         self.works(operator, witness)
         world.load(witness)
         suspects = [fact for fact in world.changes(failing) if world.was_read(fact[0])]
