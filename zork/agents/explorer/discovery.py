@@ -7,6 +7,8 @@ search (ECAI 2012), or else a way, a payment or a win.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import msgspec
+
 from zork.agents.explorer.model import ROOM, Fact, Light, Operator, Place, Thing
 from zork.agents.explorer.operators import ERRATIC_SEEDS, OperatorLearner, Outcome
 from zork.agents.explorer.reader import describe, is_dark, words
@@ -82,6 +84,17 @@ class Discovery:
                 points = max(world.score - self._score_in(state), 0)
                 outcome = Outcome([], world.place, points, False, self.machine.save())
                 self._add(state, place, command, (), (), outcome, erratic=True)
+
+    def consider_moving(self, operator: Operator, state: bytes, place: int) -> None:
+        """Add a copy of an operator for another place, if it works there."""
+        world, witness = self.world, self.world.unpack(operator.witness)
+        twin = msgspec.structs.replace(operator, place=place)
+        before = [(v, world.value_in(witness, v)) for v, _ in operator.goal]
+        world.load(state, [*before, *operator.needs])
+        if world.place == place and twin.key not in self.model.operators:
+            state, carried = self.machine.save(), [-v for v, _ in operator.needs if v < 0]
+            if not self.learner.reached(twin) and self.learner.complete(twin, state, carried):
+                self.model.add(twin)
 
     def consider_luck(
         self, state: bytes, place: int, command: str, named: Sequence[int], origin: tuple[Fact, ...]

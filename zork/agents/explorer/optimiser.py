@@ -145,6 +145,8 @@ class Optimiser:
             if not late or (found and len(set(acts)) == len(acts)):
                 break
             things += late
+            if not found:  # One of them may not last while the others are fetched.
+                rng.shuffle(things)
         return min(found, key=len, default=None)
 
     def insert(self, draft: Draft, goal: Operator, at: int, cut: int = 0) -> Plan | None:

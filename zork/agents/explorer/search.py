@@ -4,6 +4,7 @@ This part chooses the commands. Each noun is tried with every template. Of two o
 first a plain one, and only a noun that then draws an unusual reply is paired with all the others.
 """
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -56,6 +57,8 @@ class Search(Prober):
         self.things: dict[int, Noun] = {}
         self.scenery: list[Noun] = []
         self.slots: list[Slot] = []
+        self.fixed: list[Operator] = []
+        """Those that change something, and are tied to a place."""
         self.fruitful: set[str] = set()
         """The verbs that have done something with two objects."""
         self.unusual: defaultdict[str, dict[str, Trial]] = defaultdict(dict)
@@ -107,6 +110,9 @@ class Search(Prober):
             if place > ROOM and place & ROOM == operator.place and not operator.to:
                 trial = Trial(context, operator.needs, "OBJ", operator.command)
                 self.later(Urgency.RETRIES, self.attempt, trial)
+        if operator.place and operator.goal and not (operator.takes or operator.into):
+            self.later(Urgency.RETRIES, self.try_elsewhere, [operator], list(self.scenery))
+            self.fixed.append(operator)
         if operator.to:
             self.later(Urgency.MOVES, self.visit, after)
         elif operator.takes:
@@ -228,7 +234,7 @@ class Search(Prober):
             looks = [world.looks(each) for each in noun.named]
             carried = [world.value(-each) == world.player for each in noun.named]
             world.send(f"examine {noun.phrase}")
-            if self.machine.signature in survey.absent:
+            if self.machine.signature in survey.absent or self.is_passing(noun):
                 continue
             identity = noun.named or noun.phrase
             own = [n for n in noun.named if world.value_in(world.opening, -n) == world.player]
@@ -242,6 +248,18 @@ class Search(Prober):
                 self.add_noun(noun, new=self.first(identity, room if noun.named else 0))
             elif not any(carried) or context.origin:
                 self.later(Urgency.NOUNS, self.try_again, noun)
+
+    def is_passing(self, noun: Noun) -> bool:
+        """Whether it is a wanderer that is not to be found here by coming in."""
+        world, place = self.world, noun.context.place
+        if not noun.named or (variable := -noun.named[0]) not in self.model.ignored:
+            return False
+        way = next((each for each in self.model.operators.values() if each.to == place), None)
+        if not way or not way.witness:
+            return False
+        home = [(variable, world.value_in(world.opening, variable))]
+        self.discovery.learner.persist(world.unpack(way.witness), home, 1, way.place, way.command)
+        return world.place == place and world.value(variable) != place & ROOM
 
     def is_understood(self, word: str) -> bool:
         """A word that the parser turns away draws the same reply with any verb."""
@@ -264,6 +282,7 @@ class Search(Prober):
                 self.drop_everywhere(noun)
         elif new:
             self.scenery.append(noun)
+            self.later(Urgency.RETRIES, self.try_elsewhere, list(self.fixed), [noun])
             carried = [slot for slot in self.slots if self.is_carried(slot.noun)]
             self.pair_later(carried, [noun], Urgency.ROAMING)
         count, few = self.common, self.common // 3
@@ -282,6 +301,13 @@ class Search(Prober):
         trial = Trial(noun.context, noun.facts, "drop OBJ", f"drop {noun.phrase}", noun.named)
         self.promising.append(entry := (trial, self.attempt(trial)))
         self.later(Urgency.ROAMING, self.roam, [*self.contexts.values()], [entry])
+
+    def try_elsewhere(self, operators: Sequence[Operator], nouns: Sequence[Noun]) -> None:
+        """A door has two sides, and a rope two ends."""
+        for operator, noun in itertools.product(operators, nouns):
+            named = noun.named and f" {noun.phrase} " in f"{operator.command} "
+            if named and not operator.spent and noun.context.place != operator.place:
+                self.discovery.consider_moving(operator, noun.context.state, noun.context.place)
 
     def try_again(self, noun: Noun) -> None:
         """Give the commands that have drawn an unusual reply about a noun, in a new context."""
