@@ -295,7 +295,9 @@ class Planner(Navigator):
         banned = {-v for move in path for v, value in move.needs if value == NOT_HELD}
         if not banned or (goal := (0, target)) in self.goals:
             return False
-        for ferry, container, room in index.ferries():
+        ferries = index.ferries()  # Best worked from where the container began, which is reachable.
+        ferries.sort(key=lambda each: each[0].place != self.model.opening.get(-each[1]))
+        for ferry, container, room in ferries:
             onward = self.route(target, mask, room)
             if onward is None or beliefs.room_of(container) == LOST:
                 continue
