@@ -190,6 +190,9 @@ class Navigator(ABC):
             self.trace += [move.key] * unforeseen
         elif beliefs.place == move.place and (self.careful or not self.doubt(move)):
             self.blocked.add(move)
+        elif move.erratic:
+            alike = self.model.index.commands[move.place, move.command]
+            self.blocked.update(move for e in alike if e.to == beliefs.place and not e.erratic)
         return beliefs.place == move.to
 
     def doubt(self, move: Operator) -> bool:

@@ -28,6 +28,7 @@ from zork.agents.explorer.model import ROOM, Plan, WorldModel
 from zork.agents.explorer.policy import PlanFollower, model_tree, read_model
 from zork.agents.explorer.prober import Urgency
 from zork.agents.explorer.worker import Job, Report, Route, Searcher, route_merit
+from zork.agents.general import template_prior
 from zork.env import ZorkEnv
 from zork.language.actions import ActionGenerator
 from zork.report.plots import draw_map
@@ -224,7 +225,10 @@ def start_workers(env: ZorkEnv, settings: ExplorerSettings) -> Pool[Searcher]:
     """Workers that are ready: the Z-machine is compiled, and the story surveyed."""
     count = max(settings.explorer.validation, min(4 * settings.explorer.seeds, OPENINGS))
     openings = [env.interpreter.start(seed + 1, peek=False).state for seed in range(count)]
-    common = env.story, settings, env.generator.templates, openings
+    templates = env.generator.templates
+    prior = dict(zip(templates, template_prior(templates), strict=True))
+    templates = sorted(templates, key=lambda each: (-each.uses, -prior[each]))
+    common = env.story, settings, templates, openings
     pool = Pool(Searcher, [(*common, number) for number in range(settings.workers)])
     try:
         pool.map(Searcher.follow, [(openings[0], ())] * pool.size)
