@@ -17,6 +17,8 @@ from zork.agents.explorer.survey import NULL, Survey
 MOST_DOUBTS = 3
 MOST_ACHIEVERS = 2
 MOST_STAYS = 2
+MOST_ALIKE = 3
+"""Of things with the same name, such as coins, no more are looked into."""
 LONGEST_LIFE = 600
 LONGEST_WAIT = 8
 LARGEST_COUNT = 16
@@ -301,6 +303,10 @@ class Discovery:
         label = name if name and f" {name} " in listed else [*whole, noun][0]
         self.model.things[thing] = Thing(noun, label)
         self.model.opening |= {-n: world.value_in(world.opening, -n) for n in world.numbers}
+        alike = {n for n, own in self.survey.stems.items() if own == self.survey.stems[thing]}
+        if len(alike & self.model.things.keys()) == MOST_ALIKE:
+            rest = alike - self.model.things.keys()
+            self.learner.ignore([v for n in rest for v in (-n, *world.attributes(n))])
 
     def _carried(self, state: bytes) -> list[int]:
         self.world.load(state)
