@@ -9,17 +9,14 @@ from collections.abc import Sequence
 
 import msgspec
 
-from zork.agents.explorer.model import ROOM, Fact, Light, Operator, Place, Thing
+from zork.agents.explorer.describer import Describer
+from zork.agents.explorer.model import ROOM, Fact, Operator
 from zork.agents.explorer.operators import ERRATIC_SEEDS, OperatorLearner, Outcome
-from zork.agents.explorer.reader import describe, is_dark, words
 from zork.agents.explorer.survey import NULL, Survey
 
 MOST_DOUBTS = 3
 MOST_ACHIEVERS = 2
 MOST_STAYS = 2
-MOST_ALIKE = 3
-"""Of things with the same name, such as coins, no more are looked into."""
-LONGEST_LIFE = 600
 LONGEST_WAIT = 8
 LARGEST_COUNT = 16
 
@@ -35,8 +32,7 @@ class Discovery:
         self.paid: set[object] = set()
         self.landings: defaultdict[int, set[int]] = defaultdict(set)
         """The parents that operators give to each object."""
-        self.darkness = b""
-        """A state in which nothing can be seen."""
+        self.describer = Describer(learner, survey)
 
     def consider(
         self, state: bytes, place: int, command: str, named: Sequence[int], origin: tuple[Fact, ...]
@@ -186,11 +182,11 @@ class Discovery:
         if operator.key in model.operators:
             return
         if operator.takes:
-            self._add_thing(operator.takes, outcome.after)
+            self.describer.add_thing(operator.takes, outcome.after)
         self.note(operator)
         after = outcome.after
         if operator.to and operator.to not in model.places:
-            after = self.add_place(after)
+            after = self.describer.add_place(after)
         world.load(after)
         model.add(operator)
         self.found.append((operator, after))
@@ -203,7 +199,7 @@ class Discovery:
                 world.load(state, [(variable, 0)])
                 world.send(command)
                 arrives = world.place == room == world.value(variable)
-                if arrives and not self._can_take(outcome.after, -variable):
+                if arrives and not self.describer.can_take(outcome.after, -variable):
                     self.learner.ignore([variable])
 
     def _ignore_bookkeeping(self, state: bytes, named: Sequence[int], outcome: Outcome) -> None:
@@ -294,105 +290,3 @@ class Discovery:
             if not self.learner.works(operator, world.unpack(other.witness), facts):
                 return False
         return True
-
-    def _add_thing(self, thing: int, after: bytes) -> None:
-        world, noun = self.world, self.survey.nouns[thing]
-        world.load(after, [(-each, 0) for each in self._carried(after) if each != thing])
-        listed, name = f" {words(world.ask('inventory'))} ", words(world.objects.name(thing))
-        whole = [word for word in listed.split() if word.startswith(noun.split()[-1])]
-        label = name if name and f" {name} " in listed else [*whole, noun][0]
-        self.model.things[thing] = Thing(noun, label)
-        self.model.opening |= {-n: world.value_in(world.opening, -n) for n in world.numbers}
-        alike = {n for n, own in self.survey.stems.items() if own == self.survey.stems[thing]}
-        if len(alike & self.model.things.keys()) == MOST_ALIKE:
-            rest = alike - self.model.things.keys()
-            self.learner.ignore([v for n in rest for v in (-n, *world.attributes(n))])
-
-    def _carried(self, state: bytes) -> list[int]:
-        self.world.load(state)
-        return self.world.children(self.world.player)
-
-    def add_place(self, state: bytes) -> bytes:
-        """Describe the place where the player is. Returns the state, with a light if need be."""
-        world, model = self.world, self.model
-        carried, place = self._carried(state), world.place
-        world.load(state, [(-thing, 0) for thing in carried])
-        dark = self._is_dark()
-        if dark and not self.darkness:
-            self.darkness = self.machine.save()
-            for operator in list(model.operators.values()):
-                self.test_light(operator)
-        state = self.lighten(state)
-        world.load(state)
-        heading, sentences = describe(world.ask(NULL))
-        lying = [each for each in world.contents(place & ROOM) if each not in carried]
-        loose = [each for each in lying if each in model.things or self._can_take(state, each)]
-        world.load(state, [(-each, 0) for each in loose if each != place >> 16])
-        bare = world.ask(NULL)
-        scenery = sentences if is_dark(bare) else describe(bare)[1]
-        name = world.objects.name(place & ROOM)
-        name = heading.title() if name.startswith("(") or not name else name
-        world.load(state)
-        unseen = dark and is_dark(world.ask(NULL))
-        model.places[place] = Place(name, "" if unseen else heading, tuple(scenery), dark)
-        return state
-
-    def _can_take(self, state: bytes, number: int) -> bool:
-        if noun := self.survey.nouns.get(number):
-            self.world.load(state)
-            self.world.send(f"take {noun}")
-        return bool(noun) and self.world.value(-number) == self.world.player
-
-    def _is_dark(self) -> bool:
-        """A story may go on believing in a light for one turn after it is gone."""
-        self.world.send(NULL)
-        return is_dark(self.world.ask(NULL))
-
-    def lighten(self, state: bytes) -> bytes:
-        """A state in which the player can see, if there is a way to."""
-        world = self.world
-        world.load(state)
-        if is_dark(world.ask(NULL)):
-            for light in sorted(self.model.lights, key=lambda light: -light.life):
-                world.load(state, [(-light.thing, world.player), *light.facts])
-                if not self._is_dark() and not world.ending:
-                    return self.machine.save()
-        return state
-
-    def test_light(self, operator: Operator) -> bool:
-        """See whether an operator leaves the player with a light that was not known."""
-        world, model = self.world, self.model
-        owners = {world.owner(variable) for variable, _ in operator.effects} & model.things.keys()
-        for thing in sorted(owners - {each.thing for each in model.lights}) * bool(self.darkness):
-            hold = (-thing, world.player)
-            facts = [f for f in operator.effects if f[0] > 0 and world.owner(f[0]) == thing]
-            world.load(self.darkness, [hold, *facts])
-            if self._is_dark():
-                continue
-            for fact in list(facts):
-                world.load(self.darkness, [hold, *(each for each in facts if each != fact)])
-                if not self._is_dark():
-                    facts.remove(fact)
-            model.lights.append(Light(thing, tuple(facts), self._life(operator, thing, facts)))
-            return True
-        return False
-
-    def _life(self, operator: Operator, thing: int, facts: list[Fact]) -> int:
-        """For how many turns the thing keeps its attributes."""
-        world = self.world
-        world.load(world.unpack(operator.witness))
-        world.send(operator.command)
-        world.send(NULL)
-        shining = [(each, 1) for each in world.attributes(thing) if world.value(each)]
-        shining = [fact for fact in shining if fact[0] not in self.model.ignored]
-        for turn in range(LONGEST_LIFE):
-            state = self.machine.save()
-            world.send(NULL)
-            if world.ending or world.value(-thing) != world.player:
-                if world.ending or world.value(-thing):
-                    world.load(state, seed=self.learner.seed())
-                    continue
-                return turn
-            if not world.holds(facts or shining):
-                return turn
-        return LONGEST_LIFE

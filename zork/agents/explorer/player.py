@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from zork.agents.explorer.discovery import LONGEST_LIFE
+from zork.agents.explorer.describer import LONGEST_LIFE
 from zork.agents.explorer.model import ROOM, Fact, Operator, Plan
 from zork.agents.explorer.operators import OperatorLearner
 from zork.agents.explorer.planner import MOST_REPEATS, Planner

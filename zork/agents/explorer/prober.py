@@ -65,6 +65,7 @@ class Prober:
     def __init__(self, discovery: Discovery) -> None:
         self.discovery, self.survey, self.model = discovery, discovery.survey, discovery.model
         self.world, self.machine = discovery.world, discovery.machine
+        self.describer = discovery.describer
         self.queue: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._order, self._done = itertools.count(), set[object]()
         self.topics = Topics(self.machine, self.survey.dictionary)
@@ -152,7 +153,7 @@ class Prober:
 
     def context(self, state: bytes, origin: tuple[Fact, ...]) -> Context:
         """A state to try commands in: lit, and with random numbers under which little happens."""
-        world, state, options = self.world, self.discovery.lighten(state), []
+        world, state, options = self.world, self.describer.lighten(state), []
         for _ in range(CHANCE_TRIALS):
             world.load(state, seed=self.discovery.learner.seed())
             seeded = self.machine.save()

@@ -70,7 +70,7 @@ class Search(Prober):
         self.world.load(self.world.opening)
         self.model.start = self.world.place
         if self.model.start not in self.model.places:
-            discovery.add_place(self.world.opening)
+            self.describer.add_place(self.world.opening)
         self.later(Urgency.MOVES, self.visit, self.world.opening)
 
     def adopt(self, operators: Sequence[Operator]) -> None:
@@ -99,11 +99,11 @@ class Search(Prober):
 
     def follow_up(self, operator: Operator, after: bytes) -> None:
         super().follow_up(operator, after)
-        if self.discovery.test_light(operator):
+        if self.describer.test_light(operator):
             for place, context in list(self.contexts.items()):
                 if not self.model.places[place].heading:
                     del self.contexts[place]
-                    self.later(Urgency.MOVES, self.visit, self.discovery.add_place(context.state))
+                    self.later(Urgency.MOVES, self.visit, self.describer.add_place(context.state))
         if operator.needs and not operator.to and operator.command.count(" ") > 2:
             self.fruitful.add(operator.command.split()[0])
         for place, context in self.contexts.items():  # It may do more from inside a vehicle.
@@ -144,8 +144,8 @@ class Search(Prober):
         self.world.load(state)
         if self.world.place in self.contexts or self.world.place not in self.model.places:
             return
-        if self.model.places[self.world.place].dark and not self.discovery.darkness:
-            self.discovery.add_place(state)  # Another search found it.
+        if self.model.places[self.world.place].dark and not self.describer.darkness:
+            self.describer.add_place(state)  # Another search found it.
             self.world.load(state)
         world, lights = self.world, [each.thing for each in self.model.lights]
         carried = [each for each in world.children(world.player) if each not in lights]
