@@ -52,7 +52,7 @@ class Beliefs:
             self.place = expected[0]
         for move in moves:
             if move.to == self.place and move.effects and not (move.once and move in self.crossed):
-                facts.update(fact for fact in move.effects if fact[0] > 0)
+                facts.update(fact for fact in move.effects if -fact[0] not in self.model.things)
                 self.crossed |= {move}
             if move.to == self.place:
                 facts.update(fact for fact, thing in move.mishaps if thing in self.held)

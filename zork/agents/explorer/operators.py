@@ -216,8 +216,10 @@ class OperatorLearner:
     def complete(self, operator: Operator, state: bytes, named: Sequence[int]) -> bool:
         """Find what an operator needs, in a state in which it works. It names those objects."""
         world, model = self.world, self.model
+        world.load(state)
         world.reads[:] = 0
-        if not self.works(operator, state):
+        known = {world.place, operator.place} <= model.places.keys()  # A current may have moved it.
+        if not known or not self.works(operator, state):
             return False
         world.load(state)
         kept = [(-each, world.value(-each)) for each in named if each in model.things]
@@ -230,6 +232,7 @@ class OperatorLearner:
         fixed = dict((*kept, *idle, (-vehicle, 0)))
         suspects = [f for f in suspects if f[0] not in fixed and world.owner(f[0]) not in lights]
         needs = self._necessary(operator, state, suspects, world.opening)
+        needs = self._less_lights(operator, state, needs) if operator.to else needs
         operator.needs, operator.witness = (*kept, *needs), world.pack(state)
         operator.in_dark = self._works_in_the_dark(operator, state)
         for variable, _ in (*operator.needs, *operator.effects):
@@ -252,6 +255,19 @@ class OperatorLearner:
             else:
                 groups += [group[: len(group) // 2], group[len(group) // 2 :]]
         return needed
+
+    def _less_lights(self, move: Operator, state: bytes, needs: list[Fact]) -> list[Fact]:
+        """A light is no precondition of a move that is only dangerous without one."""
+        world, lights = self.world, {each.thing for each in self.model.lights}
+        undone = [
+            (v, world.value_in(world.opening, v)) for v, _ in needs if world.owner(v) in lights
+        ]
+        for seed in ERRATIC_SEEDS if undone else ():
+            world.load(state, undone, seed)
+            world.send(move.command)
+            if self.reached(move):
+                return [fact for fact in needs if world.owner(fact[0]) not in lights]
+        return needs
 
     def _works_in_the_dark(self, operator: Operator, state: bytes) -> bool:
         world, model = self.world, self.model
