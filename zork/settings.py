@@ -193,7 +193,7 @@ class GeneralSettings(TrainSettings):
     """A folder of story files. Those that Jericho supports are left out. By default, practice."""
     held_out: Share = 0.0
     """The share of them that is left out too, for python -m zork.tools suite --held-out."""
-    story_steps: Annotated[int, msgspec.Meta(ge=100, le=1_000_000)] = 6000
+    story_steps: Annotated[int, msgspec.Meta(ge=100, le=1_000_000)] = 5000
     """The steps of one episode, after which the next story has its turn."""
     vocabulary: Annotated[int, msgspec.Meta(ge=100, le=200_000)] = 4000
     """The most words that have a vector."""

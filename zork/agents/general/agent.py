@@ -27,7 +27,8 @@ PROMISES = 6
 JITTER = 0.1
 RATE_EVERY = 6
 """Turns between fresh ratings of a room that the player is not in."""
-LONGEST_PROMPT = 60
+LONGEST_PROMPT, MOST_ANSWERS = 60, 3
+SEATED = re.compile(r"(have|need) to (get (off|out|up|down)|stand|leave)\b.* first|while (sit|ly)")
 SCORE = re.compile(r"\| Score: (-?\d+)")
 OPTION = re.compile(r"^\W{0,4}(\d)[\]).:]\s", re.MULTILINE)
 YES_OR_NO = re.compile(
@@ -85,7 +86,8 @@ class GeneralAgent:
         self._pending, self._prompts = None, 0
         score = SCORE.search(observation["status"])
         self.notes.observe(command, choice, reply, look, held, int(score[1]) if score else 0)
-        self.advice = (self._asked[response] < 3 and self._answer(response)) or self._decide()
+        answer = self._answer(response) if self._asked[response] < MOST_ANSWERS else ""
+        self.advice = answer or self._get_up(command, response) or self._decide()
         return self.advice
 
     def ratings(self, count: int = 9) -> dict[str, float]:
@@ -159,6 +161,19 @@ class GeneralAgent:
         self._asked[response] += 1
         return answer if self._prompts <= LONGEST_PROMPT else STOP
 
+    def _get_up(self, command: str, response: str) -> str:
+        """If a move has just failed for that, and getting up here has not."""
+        here = self.atlas.here
+        if command in here.exits and SEATED.search(response[:100]):
+            for leave in ("exit", "stand"):
+                choice = self._find(leave)
+                last = choice and choice.target.tries.get(choice[1:])
+                if choice and (not last or (last.worked and last.times < 4 * MOST_ANSWERS)):
+                    self._rate(here)
+                    self.choice = choice
+                    return leave
+        return ""
+
     def _any_answer(self, question: str) -> str:
         """The usual keys and answers in turn, and every other time a word of the question."""
         answers = ("", "no", "1", " ", "yes", "2", "n", "y", "0", "3")
@@ -173,8 +188,8 @@ class GeneralAgent:
         """The candidate that someone else has typed, if it is one."""
         candidates = self.candidates
         for target in candidates.targets(self.atlas.here):
-            if target.ratings and target.noun in command:
-                for index in range(len(target.ratings.utilities)):
+            if target.noun in command:
+                for index in range(len(candidates.ratings(target, self.atlas.here).utilities)):
                     if candidates.command(choice := candidates.choice(target, index)) == command:
                         return choice
         return None

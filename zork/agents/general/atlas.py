@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ DARK = re.compile(
     r"\Adarkness\b|pitch[ -](black|dark)|too dark to|(it is|it's) dark|can't see a thing"
 )
 LONGEST_DARKNESS = 240
+PLACING = re.compile(r"You are |You're |This is |I am |I'm ")
 
 
 class Try(NamedTuple):
@@ -80,6 +81,8 @@ class Room:
     """Where commands have led. The way back is presumed until it fails."""
     blocked: dict[str, "Room"] = field(default_factory=dict)
     """Ways that have failed since the room last changed."""
+    credit: Counter[str] = field(default_factory=Counter)
+    """For each way, 1 when it leads on, less 1 each time that it has failed since."""
     refusals: str = ""
     """The replies to moves that failed, which often name the exits."""
     changes: int = 0
@@ -98,7 +101,8 @@ def identity(surroundings: str) -> tuple[str, str]:
     heading = room_named(surroundings, [])
     lines = [line.strip() for line in surroundings.splitlines() if line.strip()] or [""]
     if not heading:
-        return POSTURE.sub("", lines[0]).partition(". ")[0], ""
+        first = next(filter(PLACING.match, lines), lines[0])
+        return POSTURE.sub("", first).partition(". ")[0], ""
     after = [later for line, later in itertools.pairwise(lines) if heading in line]
     return heading, after[0][:400] if after else ""
 
@@ -123,30 +127,29 @@ class Atlas:
             unannounced = description and name not in response and not before.dark and command
             stayed = surroundings == before.text or bool(unannounced and self.rooms)
         if stayed and self.rooms:
-            if command in before.ways:
-                before.blocked[command] = before.ways.pop(command)
-                self._routes = {}
+            self._block(command)
             return False
         self.here = room = self._recognise(surroundings, before.ways.get(command), is_move)
         self._routes = {}
         if room is before:
-            if command in before.ways:
-                before.blocked[command] = before.ways.pop(command)
+            self._block(command)
             return False
         if before.dark != room.dark and not is_move and self._arrival:
             before, command = self._arrival  # A light came on or went out.
         if command and before in self.rooms and before is not room:
             before.ways[command], self._arrival = room, (before, command)
             before.blocked.pop(command, None)
+            before.credit[command] = 1
             if (back := OPPOSITE.get(command)) and back not in room.blocked:
                 room.ways.setdefault(back, before)
         return True
 
     def changed(self) -> None:
         """Something has happened here, so a way that failed may be open now."""
-        self.here.changes += 1
-        self.here.ways |= self.here.blocked
-        self.here.blocked, self._routes = {}, {}
+        here, self._routes = self.here, {}
+        here.changes += 1
+        for command in [each for each in here.blocked if here.credit[each] > -2]:
+            here.ways[command] = here.blocked.pop(command)
 
     def routes(self) -> dict[Room, tuple[int, str]]:
         """For each room that can be reached: how far it is, and the first command of the way."""
@@ -159,6 +162,11 @@ class Atlas:
                         self._routes[other] = distance + 1, first or command
                         queue.append(other)
         return self._routes
+
+    def _block(self, command: str) -> None:
+        if command in (here := self.here).ways:
+            here.blocked[command], self._routes = here.ways.pop(command), {}
+            here.credit[command] -= 1
 
     def _recognise(self, surroundings: str, expected: Room | None, is_move: bool) -> Room:
         key = name, _ = identity(surroundings)

@@ -23,7 +23,7 @@ DEAD = re.compile(r"\b[Yy]ou('re| are) dead|reincarnat|another game\?")
 """A death in a story that prints no banner for it."""
 PLAYER = re.compile(r"^\(?(self ?obj|yourself|you$|player|adventurer|me$)", re.IGNORECASE)
 SHORTEST_DESCRIPTION = 30
-MISS_FORMS, LOOKING = 5, ("examine OBJ", "read OBJ", "listen to OBJ", "smell OBJ")
+MISS_FORMS = 4
 WAY_OUT = re.compile(r"north|south|east|west|exit|stair|door|\bYou are (in|on|at|standing)\b")
 """Tells a room's description from that of a thing that is offstage."""
 
@@ -88,7 +88,9 @@ class Sandbox:
     def is_miss(self, gist: Bag) -> bool:
         """Whether a reply is the same whatever the verb, as that for a noun that is not here."""
         forms = self._forms[gist]
-        return len(forms) >= MISS_FORMS and "take OBJ" in forms and not forms.isdisjoint(LOOKING)
+        return (
+            len(forms) >= MISS_FORMS and forms >= {"take OBJ", "examine OBJ"} and "mean" not in gist
+        )
 
     def teleport(self, rng: np.random.Generator) -> bool:
         """Put the player in a room that it has not been in, by editing memory, if one is found."""

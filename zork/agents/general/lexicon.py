@@ -130,21 +130,21 @@ class Lexicon:
         return [Form(each[0], CANONICAL[each[0]]) for each in known if each]
 
     def _forms_in(self, lines: list[Line]) -> list[Form]:
-        """The common forms that the grammar accepts, and one for each action that they leave."""
+        """One form for each of the grammar's actions: a common one, where it accepts any."""
         stem, entries = self.dictionary.stem, self.dictionary.entries
         by_verb: dict[str, list[Line]] = {}
         for line in lines:
             for verb in line.verbs:
                 by_verb.setdefault(verb, []).append(line)
-        forms, covered = [], set()
+        forms, covered = [], set[tuple[int, int]]()
         for wordings in COMMON:
             for wording in wordings:
                 verb, *rest = wording.replace(" all", " OBJ").split()
-                if fitting := [
-                    each for each in by_verb.get(stem(verb), ()) if self._fits(rest, each)
-                ]:
-                    forms.append(Form(wording, wordings[0]))
-                    covered.add((fitting[0].action, Form(" ".join(rest), "").gaps))
+                form = Form(wording, wordings[0])
+                fitting = [each for each in by_verb.get(stem(verb), ()) if self._fits(rest, each)]
+                if actions := {(line.action, form.gaps) for line in fitting}:
+                    forms += [] if actions <= covered else [form]
+                    covered |= actions
                     break
         never = {stem(verb) for verb in NEVER} | {word for word in entries if entries[word].meta}
         for line in lines:

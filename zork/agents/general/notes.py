@@ -36,6 +36,8 @@ class Notes:
         self.lexicon, self.rater, self.atlas = lexicon, rater, Atlas()
         self.forms = [GO, *lexicon.forms]
         self.held: list[Target] = []
+        self._left: dict[Target, Room] = {}
+        """Where things have left the player's hands."""
         self.inventory, self.score = "", 0
         self.progress = 0
         """How many commands have changed something, anywhere."""
@@ -70,7 +72,7 @@ class Notes:
             self._hear(room, response, choice)
         if choice:
             self._note(choice, before, response, worked=worked or moved, paid=paid, moved=moved)
-            if missed and not choice.tool and choice.target.where != "held":
+            if missed and not (choice.tool or choice.target in self.held or WHICH.search(response)):
                 self._miss(before, choice.target)
         self.heard.update(re.findall("[a-z]+", response.lower()))
 
@@ -87,10 +89,15 @@ class Notes:
         for mention in self.lexicon.mentions(inventory)[:MOST_HELD]:
             if mention.words[mention.at + 1 :][:1] == (":",):
                 continue
-            thing = _find(mention, [*self.held, *dropped, *room.things]) or _thing(mention)
+            thing = _find(mention, [*self.held, *dropped, *room.things])
+            thing = thing or _find(mention, list(self._left)) or _thing(mention)
             if thing not in self.held:
                 self.held.append(thing)
                 _mentioned(thing, mention, "held")
+        for thing in self.held:
+            if (place := self._left.pop(thing, room)) is not room:
+                place.things.remove(thing)
+        self._left |= {each: room for each in dropped if each not in self.held}
         room.things = [each for each in dropped + room.things if each not in self.held]
         seen: list[Target] = []
         heading, _, body = look.strip().partition("\n")
