@@ -13,6 +13,7 @@ from zork import play, suite, tools, train
 from zork.agents.general import SHIPPED, shipped_rater, stories, template_prior
 from zork.agents.general.agent import GeneralAgent
 from zork.agents.general.atlas import Atlas
+from zork.agents.general.candidates import FLOOR
 from zork.agents.general.examples import pack
 from zork.agents.general.labels import Sandbox
 from zork.agents.general.lexicon import Form, Lexicon
@@ -104,13 +105,13 @@ def test_play_rates_a_command_as_the_keras_model_does_its_example(sandbox, agent
         utilities = candidates.ratings(target, room, fresh=True).utilities
         choices = [candidates.choice(target, index) for index in range(len(utilities))]
         rows += [candidates.bags(choice, room) for choice in choices]
-        rated += utilities.tolist()
+        rated += (utilities / candidates.prior(target, room, target.ratings.tools) - FLOOR).tolist()
     assert any(row[-1] for row in rows) and any(row[3] for row in rows)  # A tool, and a history.
     data = Dataset([pack(rows, [0] * len(rows))], rater.vocabulary)
     network = RaterNetwork(len(rater.vocabulary), *rater.sizes)
     assign_variables(network.weights, rater.weights)
     logits = network(*data.batch(np.arange(len(rows)))[:3], count=len(rows)).numpy()
-    assert utility(1 / (1 + np.exp(-logits))) == pytest.approx(rated, rel=1e-3, abs=1e-7)
+    assert utility(1 / (1 + np.exp(-logits))) == pytest.approx(rated, rel=1e-3, abs=1e-6)
 
 
 def test_it_learns_from_replies_within_an_episode(sandbox, agent):

@@ -13,10 +13,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from zork.agents.explorer.policy import SHORT_FORMS
-from zork.agents.general.atlas import Room, Target
+from zork.agents.general.atlas import OPPOSITE, Room, Target
 from zork.agents.general.candidates import Candidates
 from zork.agents.general.lexicon import Lexicon
-from zork.agents.general.notes import Choice, Notes
+from zork.agents.general.notes import WHICH, Choice, Notes
 from zork.agents.general.rater import Rater
 from zork.env import STOP
 
@@ -67,9 +67,9 @@ class GeneralAgent:
             observation[key] for key in ("surroundings", "inventory", "response")
         )
         command, choice = observation["command"], self.choice
-        if command != self.advice:
-            command = command.lower().removeprefix("go ")
-            command = SHORT_FORMS.get(command, command)
+        is_own, command = command == self.advice, command.lower().removeprefix("go ")
+        if not is_own:
+            command = SHORT_FORMS.get(command, command) if not self._prompts else command
             choice = self._find(command)
         self.turn, self.choice, self._promise = self.turn + 1, None, 1.0
         if look == held:  # No parser is listening.
@@ -88,15 +88,18 @@ class GeneralAgent:
         self.notes.observe(command, choice, reply, look, held, int(score[1]) if score else 0)
         answer = self._answer(response) if self._asked[response] < MOST_ANSWERS else ""
         self.advice = answer or self._get_up(command, response) or self._decide()
+        if self.advice in OPPOSITE and WHICH.search(response):  # Or it would be read as the answer.
+            self.advice = f"go {self.advice}"
         return self.advice
 
     def ratings(self, count: int = 9) -> dict[str, float]:
         """The utilities of the advice, and of the best commands here."""
+        here = self.candidates.targets(self.atlas.here) if not self._prompts else []
+        targets = sorted((each for each in here if each.ratings), key=lambda e: -e.ratings.best)
         rated = [
             (float(each.ratings.utilities[index]), self.candidates.choice(each, index))
-            for each in self.candidates.targets(self.atlas.here)
-            if each.ratings and not self._prompts
-            for index in np.argsort(-each.ratings.utilities)[:count].tolist()
+            for each in targets[:count]
+            for index in np.argsort(-each.ratings.utilities)[:2].tolist()
         ]
         rated.sort(key=lambda pair: -pair[0])
         best = {self.candidates.command(choice): value for value, choice in rated[:count]}
@@ -169,6 +172,10 @@ class GeneralAgent:
                 choice = self._find(leave)
                 last = choice and choice.target.tries.get(choice[1:])
                 if choice and (not last or (last.worked and last.times < 4 * MOST_ANSWERS)):
+                    here.credit[command] += (
+                        command in here.blocked
+                    )  # That move is still to be made.
+                    here.exits[command].forget()
                     self._rate(here)
                     self.choice = choice
                     return leave

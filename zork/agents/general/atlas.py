@@ -63,6 +63,10 @@ class Target:
     """By the number of the form, and the tool."""
     ratings: Any = None
 
+    def forget(self) -> None:
+        """As if it had never been tried."""
+        self.tries, self.reply, self.ratings = {}, (), None
+
     @property
     def phrase(self) -> str:
         return f"{self.adjective} {self.noun}".strip() if self.ambiguous else self.noun

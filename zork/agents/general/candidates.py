@@ -12,6 +12,14 @@ from zork.story.status import POSTURE
 
 FORM_BAGS, TARGET_BAGS, TOOL_BAGS = 4, 6, 3
 MOST_TOOLS = 12
+FLOOR = 0.002
+"""Added to every utility, so that a likely form has its turn whatever the network says."""
+HINT = 8
+"""The prior of lighting things in the dark, and of unlocking what is locked, or with a key."""
+HALF_RANK, OWN_RANK = 4, 20
+"""A common form at this place in the list has half the prior, and a story's own has that place."""
+EXIT, DARK_EXIT, RETRY = 0.06, 0.006, 0.4
+"""The priors of a new way, which may kill; of one in the dark; and of a command given before."""
 
 
 class Ratings(NamedTuple):
@@ -40,6 +48,12 @@ class Candidates:
         self._by_verb: dict[str, list[int]] = {}
         for number, form in enumerate(forms):
             self._by_verb.setdefault(form.text.split()[0], []).append(number)
+        ranks = [n if form.canonical else OWN_RANK for n, form in enumerate(forms)]
+        self._priors = 1 / (1 + np.array(ranks, np.float32) / HALF_RANK)
+        self._lighting, self._unlocking = (
+            [self._places[n] for n, form in enumerate(forms) if form.canonical in names]
+            for names in (("turn on OBJ", "light OBJ"), ("unlock OBJ with DCT",))
+        )
         self._verbs = frozenset(self._by_verb)
         self._vectors = np.zeros((len(forms), len(self.rater.zero)), np.float32)
         self._records: list[Bag] = [()] * len(forms)
@@ -75,12 +89,28 @@ class Candidates:
                 [each for each in notes.held if not each.missing][-MOST_TOOLS:] if has_tools else []
             )
             tools = [each for each in held if each is not target]
-            utilities = self._utilities(target, room, tools)
-            for index, choice in self._tried(target, tools):
-                utilities[index] /= target.tries[choice[1:]].times ** 2
+            utilities = (self._utilities(target, room, tools) + FLOOR) * self.prior(
+                target, room, tools
+            )
             target.ratings = Ratings(utilities, float(utilities.max(initial=0)), tools, stamp, ())
             target.ratings = target.ratings._replace(record=self.record(target))
         return target.ratings
+
+    def prior(self, target: Target, room: Room, tools: list[Target]) -> np.ndarray:
+        """Scripted: what the network's utilities are multiplied by, against its rare wild ones."""
+        prior = self._priors[[*self._plain[target.kind], *self._paired * len(tools)]]
+        if target.kind == "exit":
+            prior *= DARK_EXIT if room.dark else EXIT
+        if target.where == "held" and room.dark:
+            prior[self._lighting] *= HINT
+        for at, tool in enumerate(tools * bool(self._unlocking)):
+            hints = ("lock" in words_in(target.text)) + ("key" in tool.noun)
+            first = len(self._plain[target.kind]) + at * len(self._paired)
+            prior[first + self._unlocking[0]] *= HINT**hints
+        for index, choice in self._tried(target, tools):
+            last = target.tries[choice[1:]]
+            prior[index] *= (1 if target.kind == "exit" else RETRY) / last.times**2
+        return prior
 
     def record(self, target: Target) -> Bag:
         """How the form of a target's best command has fared. The exits all share one."""

@@ -122,8 +122,9 @@ class Notes:
         for direction in self.lexicon.directions:
             way = room.exits.setdefault(direction, Target("exit", direction))
             at = stems.index(direction) if direction in stems else None
-            way.name, way.ratings = (f"direction:{direction}",), None
-            way.context = () if at is None else context_bag(words, at)[:-3]
+            context = () if at is None else context_bag(words, at)[:-3]
+            if not way.name or context != way.context:
+                way.name, way.context, way.ratings = (f"direction:{direction}",), context, None
         room.itself.ratings = None
 
     def _thing_here(self, room: Room, mention: Mention) -> Target | None:

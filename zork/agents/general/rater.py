@@ -42,9 +42,9 @@ class Outcome(IntEnum):
     """The reply is the one for a noun that is not here, or is mere scenery."""
 
 
-GAINS = np.array([3, 1, 1, 0.4, 0.1, 0, 0, 0, 0], np.float32)
+GAINS = np.array([3, 1, 1, 0.7, 0.2, 0, 0, 0, 0], np.float32)
 """What each outcome is worth."""
-COSTS = np.array([0, 0, 0, 0, 0, 10, 200, 0, 0], np.float32)
+COSTS = np.array([0, 0, 0, 0, 0, 10, 100, 0, 0], np.float32)
 """How many turns each outcome wastes."""
 
 
