@@ -103,11 +103,15 @@ class Candidates:
             prior *= DARK_EXIT if room.dark else EXIT
         if target.where == "held" and room.dark:
             prior[self._lighting] *= HINT
-        for at, tool in enumerate(tools * bool(self._unlocking)):
-            hints = ("lock" in words_in(target.text)) + ("key" in tool.noun)
-            first = len(self._plain[target.kind]) + at * len(self._paired)
-            prior[first + self._unlocking[0]] *= HINT**hints
-        for index, choice in self._tried(target, tools):
+        tried = self._tried(target, tools)
+        forms, plain = self.notes.forms, len(self._plain[target.kind])
+        worked = {forms[form].canonical for (form, _), last in target.tries.items() if last.worked}
+        if self._unlocking and worked.isdisjoint(("unlock OBJ with DCT", "open OBJ")):
+            for at, tool in enumerate(tools):
+                has_key = "key" in tool.noun and target.where != "held"
+                hints = ("lock" in words_in(target.text)) + has_key
+                prior[plain + at * len(self._paired) + self._unlocking[0]] *= HINT**hints
+        for index, choice in tried:
             last = target.tries[choice[1:]]
             prior[index] *= (1 if target.kind == "exit" else RETRY) / last.times**2
         return prior
