@@ -137,7 +137,7 @@ class GeneralPolicy(ZorkPolicy):
 
     def make_env(self, **keywords: Any) -> gymnasium.Env:
         """``story`` may be any, and the policy then plays that one."""
-        keywords.setdefault("story", self.story)
+        keywords = {"story": self.story, **self.settings.env_keywords} | keywords
         env: Any = gymnasium.make(ENV_ID, **keywords)
         if env.unwrapped.story.checksum != self.story.checksum:
             self.story, self.lexicon = env.unwrapped.story, Lexicon(env.unwrapped.story)

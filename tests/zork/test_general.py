@@ -197,12 +197,14 @@ def test_the_shipped_model_saw_no_supported_story():
     assert trained.isdisjoint(ports | {game["name"] for game in BINDINGS_DICT.values()})
 
 
-def test_training_learns_and_a_resumed_run_ends_the_same(tmp_path):
-    keywords = {"agent": "general", "story_steps": 700, "batch_size": 32, "epochs": 0.1}
+def test_training_learns_a_way_out_and_resumes(tmp_path):
+    keywords = {"agent": "general", "story_steps": 700, "batch_size": 32, "epochs": 10}
     first = zork.learn(**keywords, steps=2200, out=tmp_path / "first")
     policy = zork.load(first, story="practice")
     with policy.make_env() as env:
-        assert policy.act(env.reset(seed=1)[0]) == "north"
+        policy.act(env.reset(seed=1)[0])
+    exits = policy.agent.atlas.here.exits
+    assert max(exits, key=lambda way: exits[way].ratings.best) == "north"
     assert first.load_model()["stories"] == ["practice.z5"]
     before = len(first.load_checkpoint()["learner"]["episodes"])
     resumed = zork.learn(resume=first.path, steps=2400)

@@ -89,9 +89,8 @@ class Candidates:
                 [each for each in notes.held if not each.missing][-MOST_TOOLS:] if has_tools else []
             )
             tools = [each for each in held if each is not target]
-            utilities = (self._utilities(target, room, tools) + FLOOR) * self.prior(
-                target, room, tools
-            )
+            utilities = self._utilities(target, room, tools) + FLOOR
+            utilities *= self.prior(target, room, tools)
             target.ratings = Ratings(utilities, float(utilities.max(initial=0)), tools, stamp, ())
             target.ratings = target.ratings._replace(record=self.record(target))
         return target.ratings

@@ -75,6 +75,7 @@ class GeneralLearner:
         if len(examples.outcomes):
             self.episodes.append(examples)
             self.played.append(story.path.name)
+        if len(examples.outcomes) or most < self.settings.story_steps:
             self.queue.append(checksum)
         return sandbox.steps, {"rooms": len(agent.atlas.rooms), "examples": self.examples}
 
