@@ -61,6 +61,7 @@ METRICS = {
     "detector/player": "The share of new frames in which the detector placed the player to within "
     "two pixels.",
     "detector/facing": "The share of new frames in which it saw which way he faces.",
+    "detector/sprite": "The share of new frames in which it saw which of his pictures is shown.",
     "detector/offset": "The share of new frames in which it saw where the tiles begin.",
     "detector/tiles": "The share of tiles that it rightly took for air, ground, ladder or spike.",
     "detector/things_found": "Its recall: the share of the objects on screen that it found.",

@@ -43,6 +43,7 @@ FIRST_ADDED = 2 + OLD_GROUNDS
 """The row of the detector's last layer at which the further kinds of ground come in."""
 NEVER = -12.0
 """Their logit, in a detector that has not learned them."""
+CRITIC, BEFORE_WAIT = "mlp_extractor.critic.0.weight", 28
 
 
 def _layers(prefix: str, names: str, parts: str = "weight bias") -> list[str]:
@@ -113,6 +114,7 @@ class MegaManMigration(Migration):
                 stored["columns"] = [_idle(name) for name in stored["columns"]]
             case "model":
                 _add_grounds(stored["model"].get("detector", {}))
+                _add_wait(stored["model"].get("actor_critic", {}), {})
             case "checkpoint":
                 _revise_learner(stored["learner"])
             case "sweep":
@@ -139,6 +141,16 @@ def _add_grounds(arrays: Tree, names: Sequence[str] = ("cells.weight", "cells.bi
             arrays[name] = np.insert(arrays[name], [FIRST_ADDED] * ADDED_GROUNDS, filling, axis=0)
 
 
+def _add_wait(weights: Tree, moments: Tree) -> None:
+    """The critic's input for the time without progress. The teacher's hint follows it."""
+    if np.ndim(weights.get(CRITIC)) == 2 and np.ndim(weights.get("action_net.bias")) == 1:
+        rows, columns = weights[CRITIC].shape
+        if columns == rows + BEFORE_WAIT + len(weights["action_net.bias"]):
+            for arrays, name in ((weights, CRITIC), (moments, "exp_avg"), (moments, "exp_avg_sq")):
+                if name in arrays:
+                    arrays[name] = np.insert(arrays[name], rows + BEFORE_WAIT, 0, axis=1)
+
+
 def _revise_learner(state: Tree) -> None:
     """What was learned stays. The episodes under way, and a search's save states, begin again."""
     if "base" in state:
@@ -146,6 +158,9 @@ def _revise_learner(state: Tree) -> None:
     if state.get("envs") and "game" in state["envs"][0]:
         state["warmup"] = state.pop("envs")[0].get("warmup", 0)
     if "detector" in state:
+        state.setdefault("patches", {"arrays": [], "added": 0})
+        state.setdefault("errors", [])
+        _add_wait(state["agent"]["weights"], state["agent"]["optimizer"].get(CRITIC, {}))
         _add_grounds(state["detector"]["weights"])
         for name in ("cells.weight", "cells.bias"):
             _add_grounds(state["detector"]["optimizer"].get(name, {}), ("exp_avg", "exp_avg_sq"))

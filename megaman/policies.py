@@ -125,15 +125,16 @@ class ScenePolicy(LearnedPolicy):
     def build(self, model: Tree) -> None:
         import torch
 
-        from megaman.agents.ppo_scenes.actor_critic import ActorCritic
-        from megaman.agents.ppo_scenes.detector import Detector
+        from megaman.agents.ppo_scenes.actor_critic import Actor, ActorCritic
+        from megaman.agents.ppo_scenes.detection.network import Detector
+        from megaman.agents.ppo_scenes.detection.reader import SceneReader
 
         configure_torch(torch, "cpu", 1)
         self.actor_critic = ActorCritic.for_play(self.settings.hidden, self.weapons)
         self.detector = Detector(self.settings.channels)
         assign_module(self.actor_critic, model["actor_critic"])
         assign_module(self.detector, model["detector"])
-        self.detector.fuse()
+        self.actor, self.reader = Actor(self.actor_critic), SceneReader(self.detector)
         self._scenes: list[np.void] = []
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
@@ -144,13 +145,12 @@ class ScenePolicy(LearnedPolicy):
         self._scenes = self._scenes[1:] if moved_on else []
         for index in range(len(self._scenes), len(frames)):
             other = None if earlier is None else earlier[index]
-            self._scenes.append(self.detector.detect_either(frames[index], other))
+            self._scenes.append(self.reader.read_either(frames[index], other))
         self.scene = self._scenes[-1]
         weapon = [observation["weapon"]] if self.weapons else None
         scenes = np.frombuffer(b"".join(scene.tobytes() for scene in self._scenes), SCENE).copy()
-        (logits,) = self.actor_critic.logits(
-            scene_features(scenes[None], observation["actions"][None], weapon)
-        )
+        (features,) = scene_features(scenes[None], observation["actions"][None], weapon)
+        logits = self.actor.logits(features)
         weights = [np.exp(axis - axis.max()) for axis in by_axis(logits)]
         return self._sample(np.concatenate([axis / axis.sum() for axis in weights]))
 

@@ -105,12 +105,14 @@ class Curriculum:
 class DetectorSettings:
     """How the detector learns, from stable-retro's pictures."""
 
-    num_envs: Annotated[int, Meta(ge=1, le=4096)] = 64
+    num_envs: Annotated[int, Meta(ge=1, le=4096)] = 24
     """Environments that give pictures, shared out among the workers. Up to 4,096."""
     rollout_steps: Annotated[int, Meta(ge=1, le=1024)] = 1
     """Steps in each of them after each PPO update, up to 1,024."""
-    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 16
-    """Frames in each gradient step, up to 4,096."""
+    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 4
+    """New frames for each gradient step, up to 4,096."""
+    patches: Annotated[int, Meta(ge=1, le=8192)] = 128
+    """In each gradient step, up to 8,192. They are the parts of recent frames that it misread."""
     learning_rate: Rate = 3e-3
     """Adam's."""
 
@@ -193,10 +195,10 @@ class PPOSettings(MegaManSettings):
     """Environments, shared out among the workers. Up to 16,384."""
     rollout_steps: Annotated[int, Meta(ge=1, le=65_536)] = 32
     """Steps in each environment between updates, up to 65,536."""
-    batch_size: Annotated[int, Meta(ge=1, le=65_536)] = 512
+    batch_size: Annotated[int, Meta(ge=1, le=65_536)] = 256
     """Steps in each gradient step, up to 65,536."""
-    n_epochs: Annotated[int, Meta(ge=1, le=1000)] = 2
-    """Passes over each rollout, up to 1,000."""
+    n_epochs: Annotated[int, Meta(ge=1, le=1000)] = 1
+    """Passes over each rollout, up to 1,000. The scene network's draw steps by their advantage."""
     learning_rate: Rate = 1e-3
     """Adam's."""
     anneal_steps: Whole | None = None
@@ -321,10 +323,13 @@ def preset(choices: MegaManSettings) -> Any:
     recipe.steps, recipe.workers = STAGE_STEPS, min(os.cpu_count() or 1, MOST_WORKERS)
     if boss or choices.rom == "practice" or not (choices.rom or real_path().exists()):
         recipe.steps = BOSS_STEPS if boss else PRACTICE_STEPS
-        recipe.num_envs, recipe.batch_size, recipe.n_epochs = 64, 256, 4
+        recipe.num_envs, recipe.n_epochs = 64, 4
         if isinstance(recipe, SceneSettings):
-            recipe.detector = DetectorSettings(num_envs=32, rollout_steps=6 if boss else 2)
+            recipe.detector = DetectorSettings(32, rollout_steps=6 if boss else 2, batch_size=8)
+    elif isinstance(recipe, PixelSettings):
+        recipe.batch_size, recipe.n_epochs = 512, 2
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
+    episodes.dynamic_skip = isinstance(recipe, PixelSettings)
     return replace(recipe, episodes=episodes, rewards=replace(REWARDS))
 
 

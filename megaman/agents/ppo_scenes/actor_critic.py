@@ -13,10 +13,12 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
+from megaman.agents.ppo_scenes.dense import Dense, apply
 from megaman.agents.ppo_scenes.features import AN_OBJECT, Layout
 from megaman.agents.ppo_scenes.scenes import SPRITES
-from megaman.agents.sb3 import FOR_PLAY, refuse_divergence
+from megaman.agents.sb3 import FOR_PLAY
 from megaman.env import CHOICES
+from shared.training import Diverged
 
 SPRITE_SIZE = 16
 KEEP_WEAPON = 4.0
@@ -72,22 +74,6 @@ class Heads(nn.Module):
         return self.forward_actor(features), self.forward_critic(features)
 
 
-class AddLoss(torch.autograd.Function):
-    """Passes a tensor on, and adds a term to whatever loss is made from it.
-
-    Stable-Baselines3's PPO has no place for a further loss.
-    """
-
-    @staticmethod
-    def forward(_: Any, tensor: torch.Tensor, loss: torch.Tensor) -> torch.Tensor:
-        return tensor.clone()
-
-    @staticmethod
-    def backward(_: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The tensor's own gradient, and 1 for the loss."""
-        return gradients[0], gradients[0].new_ones(())
-
-
 class ActorCritic(MaskableActorCriticPolicy):
     """No choice is ever masked, so it does without sb3-contrib's distributions, which are slow."""
 
@@ -95,10 +81,6 @@ class ActorCritic(MaskableActorCriticPolicy):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.imitation_coef = 0.0
-        """The weight of the imitation loss: the cross-entropy with the teacher's hints."""
-        self.imitation_losses: list[float] = []
-        """Of the batches in the epoch under way."""
         self.axes: list[int] = self.action_space.nvec.tolist()  # type: ignore[attr-defined]
         self.firsts = torch.tensor([0, *self.axes[:-1]]).cumsum(0)
         assert isinstance(self.action_net, nn.Linear)
@@ -109,47 +91,64 @@ class ActorCritic(MaskableActorCriticPolicy):
         """One that is ready for stored weights."""
         layout = Layout.of(weapons)
         options = actor_critic_options(hidden, layout) | FOR_PLAY
-        policy = cls(layout.features(), layout.actions(), **options)
-        refuse_divergence(policy.action_net)
-        return policy
-
-    @torch.inference_mode()
-    def logits(self, features: np.ndarray) -> np.ndarray:
-        """For a batch. ``get_distribution`` agrees, but is slower."""
-        encoded = self.features_extractor(torch.as_tensor(features))
-        return self.action_net(self.mlp_extractor.forward_actor(encoded)).numpy()
+        return cls(layout.features(), layout.actions(), **options)
 
     def forward(
         self, obs: torch.Tensor, *_: Any, **__: Any
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Actions drawn by the Gumbel-max trick, their values and their log probabilities."""
-        logs, values = self._rate(obs)
+        logs, values = self.rate(obs)
         noisy = logs - torch.empty_like(logs).exponential_().log()
         actions = torch.stack([axis.argmax(1) for axis in noisy.split(self.axes, 1)], dim=1)
-        return actions, values, self._log_probabilities(logs, actions)
+        return actions, values, self.log_probabilities(logs, actions)
 
-    def evaluate_actions(
-        self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]:
-        """Values, log probabilities and entropy. Their backward pass also imitates the teacher."""
-        logs, values = self._rate(obs)
-        imitation = -(obs[:, -logs.shape[1] :] * logs).sum() / len(obs)
-        self.imitation_losses.append(imitation.item())
-        values = AddLoss.apply(values, self.imitation_coef * imitation)
-        return values, self._log_probabilities(logs, actions), -(logs.exp() * logs).sum(dim=1)
-
-    def _rate(self, obs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def rate(self, obs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The log probability of each choice, axis after axis, and the values."""
         actor, critic = self.mlp_extractor(self.features_extractor(obs))
         axes = self.action_net(actor).T.split(self.axes)  # A short last dimension is slow.
         return torch.cat([axis.log_softmax(0) for axis in axes]).T, self.value_net(critic)
 
-    def _log_probabilities(self, logs: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+    def log_probabilities(self, logs: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         return logs.gather(1, actions.long() + self.firsts.to(logs.device)).sum(dim=1)
 
     def _build_mlp_extractor(self) -> None:
         privileged = self.features_extractor.layout.privileged
         self.mlp_extractor = Heads(self.features_dim, privileged)  # type: ignore[assignment]
+
+
+class Actor:
+    """A copy of the actor for play, which takes one step's features at a time."""
+
+    def __init__(self, policy: ActorCritic) -> None:
+        encoder: Any = policy.features_extractor
+        self.ends, self.eps = np.cumsum(encoder.layout)[:-1].tolist(), encoder.norm.eps
+        layers = encoder.embed, encoder.project, encoder.first, encoder.second, policy.action_net
+        self.embed, self.project, self.first, self.second, self.head = (
+            Dense.of(layer.weight, layer.bias) for layer in layers
+        )
+        tensors = encoder.own_sprite.weight, encoder.sprite.weight, *encoder.norm.parameters()
+        self.own_sprite, self.sprite, self.scale, self.shift = (
+            tensor.detach().numpy().copy() for tensor in tensors
+        )
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        """Of each choice, axis after axis."""
+        own, sprites, objects, end = self.ends
+        pooled = np.zeros_like(self.project.bias)
+        entries = features[objects:end].reshape(-1, AN_OBJECT)
+        for sprite, entry in zip(features[sprites:objects].tolist(), entries, strict=True):
+            if sprite >= 0:
+                each = apply(self.embed, entry, relu=False) + self.sprite[int(sprite)]
+                pooled += apply(self.project, np.maximum(each, 0))
+        inputs = np.concatenate([self.own_sprite[int(features[0])], features[own:sprites], pooled])
+        with np.errstate(all="ignore"):
+            first = apply(self.first, inputs, relu=False)
+            first -= first.mean()
+            first = first / np.sqrt(first @ first / len(first) + self.eps) * self.scale + self.shift
+        logits = apply(self.head, apply(self.second, np.maximum(first, 0)), relu=False)
+        if not np.isfinite(logits).all():
+            raise Diverged("a network's output is not finite")
+        return logits
 
 
 def actor_critic_options(hidden: int, layout: Layout) -> dict[str, Any]:

@@ -13,11 +13,16 @@ from shared.jit import jit
 
 RECENT_EVERY, RECENT = 8, 6
 """Steps between the copies of a state that a failure start is taken from, and how many are kept."""
+TOO_LATE = 2
+"""The newest copies, which are passed over. A start in mid-fall would fail again and so be kept
+again, until such starts filled the list."""
 FAILURES_AN_ENV = 8
 WARMUPS = {"health": 1, "spike": 4, "death": 4}
 """How many warm-up periods a penalty takes to reach its full size. A new policy that paid for every
 hit would hide, and a hard jump gets no practice once failing costs more than waiting before it."""
 FIRST_SHARE = 0.25
+MISREADING = (1, 2)
+"""The warm-up periods between which the detector's errors come in. A new one's would blind it."""
 
 
 def schedule_penalties(rewards: Rewards, full: Rewards, warmup: float) -> None:
@@ -49,10 +54,20 @@ class StartStates(NamedTuple):
 
 
 @jit()
-def add_failure(starts: StartStates, index: int, rng: np.random.Generator) -> None:
+def add_recent(starts: StartStates, index: int, steps: int, state: np.void) -> None:
+    """Take in an environment's state, so many steps into its episode."""
+    if steps % RECENT_EVERY == 0:
+        starts.recent[index, steps // RECENT_EVERY % RECENT] = state
+
+
+@jit()
+def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Generator) -> None:
     """Keep a recent state of an environment that has just been hurt, died or stalled."""
-    owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
-    starts.failures[owner, place] = starts.recent[index, int(rng.random() * RECENT)]
+    newest = steps // RECENT_EVERY
+    if newest >= TOO_LATE:
+        copy = max(newest - TOO_LATE - int(rng.random() * (RECENT - TOO_LATE)), 0)
+        owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
+        starts.failures[owner, place] = starts.recent[index, copy % RECENT]
 
 
 @jit()

@@ -49,12 +49,13 @@ class Layout(NamedTuple):
     objects: int
     privileged: int
     """From memory, so they never reach the actor and are 0 in play: how near the distance is to
-    each of some marks, four figures on health, and the teacher's hint."""
+    each of some marks, four figures on health, the time without progress, and the teacher's
+    hint."""
 
     @classmethod
     def of(cls, weapons: bool) -> "Layout":
         own, hint = SELF + len(WEAPON_NAMES) * weapons, CHOICES + WEAPON_CHOICES * weapons
-        return cls(1, own, NEAREST, NEAREST * AN_OBJECT, MARKS + 4 + hint)
+        return cls(1, own, NEAREST, NEAREST * AN_OBJECT, MARKS + 5 + hint)
 
     def size(self) -> int:
         return sum(self)

@@ -29,10 +29,8 @@ ACROSS = WIDTH // TILE
 MOST_OBJECTS = 1 + len(memory.ENEMY_SLOTS)
 SPRITES = 512
 """The game's own numbers for its sprites: first those of poses, then those of kinds of object."""
-FLASH_SPRITE, UNKNOWN_SPRITE = 0x1A, 255
-"""The boss's when it is hit, and one that neither game has."""
-SLIP, MISS = 0.15, 0.02
-"""The probabilities of a position that is a pixel out, and of an object unseen or unrecognised."""
+FLASH_SPRITE = 0x1A
+"""The boss's when it is hit."""
 GROUNDS = len(Tile)
 
 OBJECT = np.dtype([("x", "i2"), ("y", "i2"), ("sprite", "i2")])
@@ -122,26 +120,3 @@ def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
             entry = scene["objects"][scene["count"]]
             entry["x"], entry["y"], entry["sprite"] = x, y, sprite
             scene["count"] += 1
-
-
-@jit()
-def _slip(value: int, limit: int, rng: np.random.Generator) -> int:
-    draw = rng.random()
-    return min(max(value + (draw < SLIP / 2) - (draw > 1 - SLIP / 2), 0), limit - 1)
-
-
-@jit()
-def add_noise(scene: np.void, rng: np.random.Generator) -> None:
-    """Make the mistakes that a detector makes, so that the policy learns to bear them."""
-    scene["x"] = _slip(scene["x"], WIDTH, rng)
-    scene["y"] = _slip(scene["y"], HEIGHT, rng)
-    scene["offset"] = _slip(scene["offset"], TILE, rng)
-    if rng.random() < MISS:
-        scene["sprite"] = UNKNOWN_SPRITE
-    objects, kept = scene["objects"], 0
-    for index in range(scene["count"]):
-        true, seen, draw = objects[index], objects[kept], rng.random()
-        seen["x"], seen["y"] = _slip(true["x"], WIDTH, rng), _slip(true["y"], HEIGHT, rng)
-        seen["sprite"] = UNKNOWN_SPRITE if draw < 2 * MISS else true["sprite"]
-        kept += draw >= MISS
-    scene["count"] = kept

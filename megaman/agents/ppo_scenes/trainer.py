@@ -1,10 +1,6 @@
-"""The default recipe's loop: a PPO update on scenes, and then some frames for the detector.
-
-PPO is Schulman et al., "Proximal Policy Optimization Algorithms" (2017).
-"""
+"""The default recipe's loop: a PPO update on scenes, and then some frames for the detector."""
 
 import math
-import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,12 +10,15 @@ import torch
 from megaman.agents import sb3
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
 from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, RECENT, WARMUPS
-from megaman.agents.ppo_scenes.detector import Detector, accuracy
+from megaman.agents.ppo_scenes.detection import errors
+from megaman.agents.ppo_scenes.detection.network import Detector, Patches
+from megaman.agents.ppo_scenes.detection.patches import SIDE, PatchBuffer, mine
+from megaman.agents.ppo_scenes.detection.reader import SceneReader
 from megaman.agents.ppo_scenes.features import Layout
+from megaman.agents.ppo_scenes.ppo import PrioritisedPPO
 from megaman.agents.ppo_scenes.vector_env import ENV_STATE
 from megaman.agents.ppo_scenes.worker import FrameCollector, SceneWorker
 from megaman.backends.cartridge import STAGES, Cartridge
-from megaman.env import sample_action
 from megaman.routes import training_starts
 from megaman.settings import SceneSettings
 from megaman.wrappers import FRAME_SHAPE
@@ -53,11 +52,14 @@ class SceneLearner:
         spaces = layout.features(), layout.actions()
         self.envs = sb3.PoolVecEnv(pool, SceneWorker.step, settings.num_envs, *spaces)
         options = actor_critic_options(settings.hidden, layout)
-        self.ppo = sb3.PPO(settings, self.envs, ActorCritic, options, training_seed(self.rng))
+        self.ppo = PrioritisedPPO(
+            settings, self.envs, ActorCritic, options, training_seed(self.rng)
+        )
         self.actor_critic, self.device = self.ppo.policy, self.ppo.policy.device
         self.detector = Detector(settings.channels)
-        self.detector.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.adam = torch.optim.Adam(self.detector.parameters(), betas=(0.9, 0.99), foreach=True)
+        self.detector.to(self.device)
+        self.adam = torch.optim.Adam(self.detector.parameters(), betas=(0.9, 0.99), fused=True)
+        self.patches, self.errors = PatchBuffer(), errors.Errors.none()
         self.warmup = 0.0
         """How many warm-up periods have passed."""
         self._prepare_workers()
@@ -71,10 +73,10 @@ class SceneLearner:
         """Compile what the first update otherwise would. It changes no state."""
         self.pool.map(SceneWorker.compile)
         self._collectors(FrameCollector.compile)
-        with torch.no_grad():
-            detections = self.detector.eval()(torch.zeros(1, *FRAME_SHAPE, device=self.device))
-            self.detector.losses(detections, self.detector.read(detections))
-        self.detector.train()
+        frames = np.zeros((1, *FRAME_SHAPE), np.uint8)
+        seen, cells = SceneReader(self.detector).read_all(frames)
+        mine(frames, seen, seen, cells, np.random.default_rng(0))
+        errors.record(errors.Errors.none(), seen, seen)
 
     def update(self, step: int, progress: float) -> Iterator[tuple[int, sb3.Metrics]]:
         """Train both networks a little. Yields steps taken, and metrics to log.
@@ -94,21 +96,20 @@ class SceneLearner:
         yield settings.rollout_steps * settings.num_envs, {}
         yield from ((0, metrics) for metrics in episodes)
         for _ in range(settings.n_epochs):
-            (losses := self.actor_critic.imitation_losses).clear()
-            yield 0, self.ppo.train_epoch() | {"loss/imitation": statistics.fmean(losses)}
+            yield 0, self.ppo.train_on_draws(self.rng)
 
         frames, scenes = self._collect_frames()
         rate = {"learning_rate/detector": self.adam.param_groups[0]["lr"]}
         yield detector.rollout_steps * detector.num_envs, rate
-        order = self.rng.permutation(len(frames))
-        for batch in np.array_split(order, max(round(len(order) / detector.batch_size), 1)):
-            if len(batch):
-                yield 0, self._train_detector(frames[batch], scenes[batch], batch[0] == order[0])
+        if len(frames):
+            yield 0, self._test_detector(frames, scenes)
+            for _ in range(math.ceil(len(frames) / detector.batch_size)):
+                yield 0, self._train_detector()
 
     def _follow_schedules(self, step: int, progress: float) -> None:
         settings, left = self.settings, self.ppo.anneal(step, progress)
         self.adam.param_groups[0]["lr"] = settings.detector.learning_rate * left
-        self.actor_critic.imitation_coef = settings.curriculum.guidance / 100 * left
+        self.ppo.imitation_coef = settings.curriculum.guidance / 100 * left
         if settings.curriculum.growing_steps:
             self.warmup = step / settings.curriculum.growing_steps
         else:  # A resume with a higher limit lowers the progress, but a warm-up is never undone.
@@ -120,26 +121,30 @@ class SceneLearner:
         """Frames, and their true scenes."""
         steps = []
         for _ in range(self.settings.detector.rollout_steps):
-            rows = sb3.action_probabilities(self.actor_critic, self.features)
-            actions = np.array([sample_action(row, self.rng) for row in rows])
-            answers = self._collectors(FrameCollector.step, actions)
+            with torch.no_grad():
+                actions = self.actor_critic(torch.as_tensor(self.features, device=self.device))[0]
+            answers = self._collectors(FrameCollector.step, actions.cpu().numpy())
             self.features = np.concatenate([features for features, _, _ in answers])
             steps += answers
         _, frames, scenes = zip(*steps, strict=True)
         return np.concatenate(frames), np.concatenate(scenes, dtype=scenes[0].dtype)
 
-    def _train_detector(self, frames: np.ndarray, scenes: np.ndarray, test: bool) -> sb3.Metrics:
-        """One gradient step. No frame is used twice, so the accuracy is on unseen ones."""
-        detections = self.detector(torch.as_tensor(frames, device=self.device))
-        losses = self.detector.losses(detections, scenes)
-        metrics = {f"detector_loss/{name}": loss.item() for name, loss in losses.items()}
-        if test:
-            right = accuracy(self.detector.read(detections), scenes)
-            metrics |= {f"detector/{name}": share for name, share in right.items()}
+    def _test_detector(self, frames: np.ndarray, scenes: np.ndarray) -> sb3.Metrics:
+        """Read new frames as play would, and keep the errors and the patches to learn from."""
+        seen, cells = SceneReader(self.detector).read_all(frames)
+        errors.record(self.errors, seen, scenes)
+        self.patches.add(mine(frames, scenes, seen, cells, self.rng))
+        return {f"detector/{name}": share for name, share in errors.accuracy(seen, scenes).items()}
+
+    def _train_detector(self) -> sb3.Metrics:
+        """One gradient step."""
+        batch = self.patches.sample(self.settings.detector.patches, self.rng)
+        tensors = Patches(*(torch.as_tensor(each, device=self.device) for each in batch))
+        losses = self.detector.losses(tensors)
         self.adam.zero_grad()
         torch.stack([*losses.values()]).sum().backward()
         self.adam.step()
-        return metrics
+        return {f"detector_loss/{name}": loss.item() for name, loss in losses.items()}
 
     def model(self) -> Tree:
         actor_critic = read_module(self.actor_critic)
@@ -161,14 +166,19 @@ class SceneLearner:
             "detector": sb3.network_state(self.detector, self.adam),
             "rng": self.rng.bit_generator.state,
             "warmup": self.warmup,
+            "patches": self.patches.state(),
+            "errors": [array.tobytes() for array in self.errors],
         }
 
     def restore(self, state: Tree) -> None:
         sb3.restore_network(self.actor_critic, self.actor_critic.optimizer, state["agent"])
         sb3.restore_network(self.detector, self.adam, state["detector"])
         self.warmup, self.rng.bit_generator.state = float(state["warmup"]), state["rng"]
+        self.patches.restore(state["patches"])
+        for array, stored in zip(self.errors, state["errors"], strict=False):
+            array[:] = np.frombuffer(stored, array.dtype).reshape(array.shape)
         if "envs" in state:  # Otherwise the episodes that were just begun go on.
-            self.pool.map(SceneWorker.prepare, [(0, self.warmup)] * self.pool.size)
+            self.pool.map(SceneWorker.prepare, [(0, self.warmup, self.errors)] * self.pool.size)
             self.envs.call(SceneWorker.restore, state["envs"])
             self.ppo.begin()
             restored = self._collectors(FrameCollector.restore, state["collector"])
@@ -176,7 +186,7 @@ class SceneLearner:
 
     def _prepare_workers(self) -> None:
         seeds = [training_seed(self.rng) for _ in range(self.pool.size)]
-        self.pool.map(SceneWorker.prepare, [(seed, self.warmup) for seed in seeds])
+        self.pool.map(SceneWorker.prepare, [(seed, self.warmup, self.errors) for seed in seeds])
 
     def _collectors(self, method: Callable[..., Any], *wholes: Any) -> list[Any]:
         """Call a method of every frame collector, each with its share of the arguments."""
@@ -194,8 +204,8 @@ def check_sizes(settings: SceneSettings) -> None:
     check_memory(
         2 * settings.num_envs * (rollout + (1 + RECENT + FAILURES_AN_ENV) * ENV_STATE.itemsize)
         + settings.batch_size * settings.hidden * 80
-        + (2 * collected + 5 * detector.num_envs) * frame
-        + min(detector.batch_size, collected) * frame * 2 * settings.channels,
+        + (8 * collected + 5 * detector.num_envs) * frame
+        + detector.patches * SIDE**2 * 8 * settings.channels,
         "the rollouts and batches of PPO and of [detector]",
     )
 

@@ -1,4 +1,4 @@
-"""One worker's training environments: fast CPUs stepped in compiled code, seen as noisy scenes."""
+"""One worker's training environments: fast CPUs stepped in compiled code, seen as scenes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 
 from megaman import rewards as rules
 from megaman.agents.ppo_scenes import curriculum
-from megaman.agents.ppo_scenes.curriculum import RECENT, RECENT_EVERY, StartStates
+from megaman.agents.ppo_scenes.curriculum import MISREADING, StartStates
+from megaman.agents.ppo_scenes.detection.errors import Errors, misread
 from megaman.agents.ppo_scenes.features import MARKS, Layout, describe
-from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, add_noise, read_scene, read_tables
+from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, read_scene, read_tables
 from megaman.agents.ppo_scenes.teacher import PATIENCE, hint
 from megaman.backends import buttons, memory
 from megaman.backends.cartridge import Cartridge
@@ -18,9 +19,9 @@ from megaman.backends.fast_cpu.machine import from_snapshot, shared_cpu
 from megaman.backends.fast_cpu.translator import MACHINE
 from megaman.backends.retro.starts import stage_start
 from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, Batch, step_is_over
-from megaman.rewards import GOALS, PROGRESS, TERMS, TOTALS, Objective, Rules
+from megaman.rewards import GOALS, IDLE_FRAMES, PROGRESS, TERMS, TOTALS, Objective, Rules
 from megaman.routes import trace_route, training_route, training_starts
-from megaman.settings import SceneSettings
+from megaman.settings import Episodes, SceneSettings
 from megaman.stage.progress import ProgressTables, progress_tables
 from megaman.wrappers import PAST_ACTIONS
 from shared.checkpoints import Tree
@@ -40,6 +41,7 @@ SHOOT, DIRECTION, JUMP = (tuple(map(buttons.as_sent, axis)) for axis in AXES)
 LONGEST_WAITING = 400
 """Steps."""
 COMPILE_STEPS = 100
+IDLE_STEPS = IDLE_FRAMES / Episodes.frame_skip
 
 
 class StepRule(NamedTuple):
@@ -57,11 +59,14 @@ def advance(
     rule: StepRule,
     run_frame: Callable[[int, int, int], int],
     tables: SceneTables,
+    errors: Errors,
+    salts: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
     """Step each machine, and add to its stack of scenes.
 
     Steps in which the buttons do nothing are played through, since there is nothing to learn then.
+    Scenes are misread in the environments whose salt is not 0.
     """
     earlier = np.zeros(1, SCENE)
     for index in range(len(states)):
@@ -94,7 +99,8 @@ def advance(
                 run_frame(ram.ctypes.data, 0, 0)
             if looked_back and memory.is_hidden(ram):
                 stack[-1] = earlier[0]
-            add_noise(stack[-1], rng)
+            if salts[index]:
+                misread(stack[-1], errors, salts[index])
             if memory.is_dead(ram) or not memory.is_waiting(ram):
                 break
 
@@ -115,8 +121,9 @@ def judge(
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
+        curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
-            curriculum.add_failure(starts, index, rng)
+            curriculum.add_failure(starts, index, int(own["steps"]), rng)
     return counts
 
 
@@ -134,8 +141,7 @@ def begin(
     blank = np.zeros(1, PROGRESS)
     for index in indices:
         short[index] = curriculum.sample_start(starts, states[index:], rng)
-        for place in range(RECENT):
-            starts.recent[index, place] = states[index]
+        curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
         ram[memory.HEALTH], progress[index] = memory.FULL_HEALTH, blank[0]
         rules.begin(progress[index], ram, tables)
@@ -166,7 +172,8 @@ def observe(
         out[MARKS + 1] = ram[memory.INVINCIBLE] / 64
         out[MARKS + 2] = own["boss_health"] / memory.FULL_HEALTH / len(tables.bosses)
         out[MARKS + 3] = own["boss_health"] == 0
-        hint(ram, own, tables, weapons, patience, out[MARKS + 4 :])
+        out[MARKS + 4] = min((own["steps"] - own["closest_step"]) / IDLE_STEPS, 1.5)
+        hint(ram, own, tables, weapons, patience, out[MARKS + 5 :])
 
 
 class SceneVectorEnv:
@@ -197,21 +204,24 @@ class SceneVectorEnv:
         self.step_rule = StepRule(episodes.frame_skip, episodes.dynamic_skip, episodes.perturb)
         self.states, self.progress = np.zeros(num_envs, ENV_STATE), np.zeros(num_envs, PROGRESS)
         self.short, self.every = np.zeros(num_envs, bool), np.arange(num_envs)
-        self.steps, self.rewards = 0, replace(settings.rewards)
-        self.prepare(0, 0)
+        self.rewards = replace(settings.rewards)
+        self.prepare(0, 0, Errors.none())
 
-    def prepare(self, seed: int, warmup: float) -> None:
-        """Before each rollout: its seed, and how many warm-up periods have passed."""
+    def prepare(self, seed: int, warmup: float, errors: Errors) -> None:
+        """Before each rollout: its seed, the warm-up periods so far, and the detector's errors."""
         self.rng, self.patience = np.random.default_rng(seed), np.interp(warmup, (0, 1), PATIENCE)
         curriculum.schedule_penalties(self.rewards, self.settings.rewards, warmup)
-        self.weights = rules.weights_of(self.rewards)
+        self.weights, self.errors = rules.weights_of(self.rewards), errors
+        misreads = self.rng.random(len(self.states)) < np.interp(warmup, MISREADING, (0, 1))
+        self.salts = self.rng.integers(1, 1 << 30, len(self.states)) * misreads
 
     def compile(self) -> None:
         """Play a little from copies of every start, which translates nearly all of the game."""
         states, rng = self.starts.route.copy(), np.random.default_rng(0)
         choices = self.layout.actions().nvec
         for _ in range(COMPILE_STEPS):
-            self._advance(states, rng.integers(choices, size=(len(states), len(choices))), rng)
+            actions = rng.integers(choices, size=(len(states), len(choices)))
+            self._advance(states, actions, np.zeros(len(states), np.int64), rng)
         judge(states[:0], self.progress, self.short, self.tables, self.limits, self.starts, rng)
 
     def reset(self) -> Batch:
@@ -221,11 +231,7 @@ class SceneVectorEnv:
 
     def step(self, actions: np.ndarray) -> Batch:
         """An info is empty unless its episode ends."""
-        if self.steps % RECENT_EVERY == 0:
-            place = self.steps // RECENT_EVERY % RECENT
-            _as_bytes(self.starts.recent)[:, place] = _as_bytes(self.states)
-        self.steps += 1
-        self._advance(self.states, actions, self.rng)
+        self._advance(self.states, actions, self.salts, self.rng)
         episodes = self.states, self.progress, self.short, self.tables
         counts = judge(*episodes, self.limits, self.starts, self.rng)
         terms = counts.view(float).reshape(-1, len(TERMS)) * self.weights
@@ -248,16 +254,12 @@ class SceneVectorEnv:
 
     def state(self) -> list[Tree]:
         """One for each environment, so that another number of workers can go on from them."""
-        return [
-            {"arrays": [array[index].tobytes() for array in self._arrays()], "steps": self.steps}
-            for index in self.every
-        ]
+        return [{"arrays": [each[i].tobytes() for each in self._arrays()]} for i in self.every]
 
     def restore(self, saved: list[Tree]) -> Batch:
         for index, own in enumerate(saved):
             for array, stored in zip(self._arrays(), own["arrays"], strict=True):
                 array[index] = np.frombuffer(stored, array.dtype).reshape(array.shape[1:])
-            self.steps = int(own["steps"])
         return self._batch()
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
@@ -269,8 +271,11 @@ class SceneVectorEnv:
         infos: list[dict[str, Any]] = [{} for _ in range(len(features))]
         return features, np.zeros(len(features), np.float32), infos
 
-    def _advance(self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator) -> None:
-        advance(states, actions, self.step_rule, self.cpu.frame, self.scene_tables, rng)
+    def _advance(
+        self, states: np.ndarray, actions: np.ndarray, salts: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        sight = self.scene_tables, self.errors, salts
+        advance(states, actions, self.step_rule, self.cpu.frame, *sight, rng)
         self.cpu.check()
 
     def _begin(self, indices: np.ndarray) -> None:
@@ -279,8 +284,3 @@ class SceneVectorEnv:
     def _observe(self, indices: np.ndarray, features: np.ndarray) -> None:
         given = self.tables, self.layout, self.weapons, self.patience
         observe(indices, self.states, self.progress, *given, features)
-
-
-def _as_bytes(states: np.ndarray) -> np.ndarray:
-    """numpy copies records field by field, and plain bytes far faster."""
-    return states.view(f"V{states.itemsize}")

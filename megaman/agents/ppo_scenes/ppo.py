@@ -1,0 +1,90 @@
+"""PPO's update, on minibatches that are drawn by the size of their advantage.
+
+Both of PPO's gradients grow with a step's advantage, and most steps have little. Drawing by it, and
+weighting to undo the bias, gives the same gradient from fewer steps. See Katharopoulos and Fleuret,
+"Not All Samples Are Created Equal" (2018), and Schulman et al., "Proximal Policy Optimization
+Algorithms" (2017).
+"""
+
+import numpy as np
+import torch
+from stable_baselines3.common.utils import explained_variance
+
+from megaman.agents import sb3
+from megaman.agents.ppo_scenes.actor_critic import ActorCritic
+
+EVEN_SHARE = 0.25
+"""Of the draws, which ignore the advantage. Entropy and the teacher's hints count at every step."""
+LOSSES = ("loss/policy", "loss/value", "loss/entropy", "loss/imitation")
+
+
+def draw_steps(advantages: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """As many draws as there are steps, by systematic sampling, and their importance weights."""
+    sizes = abs(advantages).astype(float) + 1e-8
+    expected = EVEN_SHARE + (1 - EVEN_SHARE) * sizes / sizes.mean()
+    drawn = np.searchsorted(expected.cumsum()[:-1], np.arange(len(sizes)) + rng.random())
+    rng.shuffle(drawn)
+    return drawn, (1 / expected[drawn]).astype(np.float32)
+
+
+class PrioritisedPPO(sb3.PPO):
+    """Stable-Baselines3 collects the rollouts, and works out their advantages."""
+
+    policy: ActorCritic
+    imitation_coef = 0.0
+    """The weight of the imitation loss: the cross-entropy with the teacher's hints."""
+
+    def train_on_draws(self, rng: np.random.Generator) -> sb3.Metrics:
+        """One epoch."""
+        settings, buffer, policy = self.settings, self.sb3.rollout_buffer, self.policy
+        advantages = (buffer.advantages - buffer.advantages.mean()) / (
+            buffer.advantages.std() + 1e-8
+        )
+        arrays = buffer.observations, buffer.actions, buffer.log_probs, buffer.returns, advantages
+        rollout = [torch.as_tensor(each, device=policy.device).flatten(0, 1) for each in arrays]
+        drawn, weights = (
+            torch.as_tensor(each, device=policy.device).view(-1, settings.batch_size)
+            for each in draw_steps(advantages.ravel(), rng)
+        )
+        policy.optimizer.param_groups[0]["lr"] = self.learning_rate
+        figures = [
+            self._step(own / len(own), *(each.index_select(0, batch) for each in rollout))
+            for batch, own in zip(drawn, weights, strict=True)
+        ]
+        means = torch.stack(figures).mean(0).tolist()
+        metrics = dict(zip((*LOSSES, "update/kl", "update/clipped"), means, strict=True))
+        explained = explained_variance(buffer.values.ravel(), buffer.returns.ravel())
+        if not np.isnan(explained):  # Equal returns leave none to explain.
+            metrics["update/explained_variance"] = explained
+        return metrics | {"learning_rate/policy": self.learning_rate}
+
+    def _step(
+        self,
+        weights: torch.Tensor,
+        observations: torch.Tensor,
+        actions: torch.Tensor,
+        old_log_probs: torch.Tensor,
+        returns: torch.Tensor,
+        advantages: torch.Tensor,
+    ) -> torch.Tensor:
+        """One gradient step. Returns its losses, its KL divergence and its share clipped."""
+        settings, policy, clip = self.settings, self.policy, self.settings.clip_range
+        logs, values = policy.rate(observations)
+        log_ratio = policy.log_probabilities(logs, actions) - old_log_probs
+        ratio, hints = log_ratio.exp(), observations[:, -logs.shape[1] :]
+        terms = [
+            -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)),
+            (values[:, 0] - returns).square(),
+            (logs.exp() * logs).sum(1),
+            -(hints * logs).sum(1),
+        ]
+        losses = torch.stack(terms) @ weights
+        coefs = losses.new_tensor([1, settings.vf_coef, self.sb3.ent_coef, self.imitation_coef])
+        policy.optimizer.zero_grad()
+        (losses @ coefs).backward()
+        parameters = policy.optimizer.param_groups[0]["params"]
+        torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
+        policy.optimizer.step()
+        with torch.no_grad():
+            change = torch.stack([ratio - 1 - log_ratio, (abs(ratio - 1) > clip).float()])
+            return torch.cat([losses, change @ weights])
