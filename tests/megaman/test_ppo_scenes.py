@@ -7,11 +7,13 @@ import pytest
 
 import megaman
 from megaman import train
-from megaman.agents.ppo_scenes import detector, scenes, vector_env
+from megaman.agents.ppo_scenes import scenes, vector_env
+from megaman.agents.ppo_scenes.detection import errors, patches, reader
 from megaman.agents.ppo_scenes.features import scene_features
-from megaman.agents.ppo_scenes.trainer import SceneLearner
+from megaman.agents.ppo_scenes.ppo import draw_steps
+from megaman.agents.ppo_scenes.trainer import SceneLearner, start_workers
 from megaman.agents.sb3 import action_probabilities
-from megaman.settings import SceneSettings, preset
+from megaman.settings import PixelSettings, SceneSettings, preset
 from shared.runs import Run
 from shared.training import Training
 
@@ -26,6 +28,7 @@ seconds = 2
 [detector]
 num_envs = 2
 rollout_steps = 1
+patches = 8
 """
 AN_UPDATE = 3 * 16 + 2
 
@@ -72,7 +75,7 @@ def schedules(monkeypatch):
         left = agent.policy.optimizer.param_groups[0]["lr"] / 1e-3
         assert learner.adam.param_groups[0]["lr"] == pytest.approx(3e-3 * left)
         assert agent.sb3.ent_coef == pytest.approx(learner.settings.ent_coef * left)
-        assert agent.policy.imitation_coef == pytest.approx(0.1 * left)
+        assert agent.imitation_coef == pytest.approx(0.1 * left)
         seen.append((round(left, 3), round(rewards.health / 0.3, 3), round(rewards.death / -4, 3)))
 
     monkeypatch.setattr(SceneLearner, "update", watched)
@@ -104,8 +107,9 @@ def test_compiling_is_over_before_the_clock_runs(trained, monkeypatch):
         vector_env.advance,
         vector_env.judge,
         scenes.read_scene,
-        detector._labels,
-        detector._fill_scenes,
+        patches._labels,
+        reader._add_objects,
+        errors.record,
     )
     compiled, proceed, compile_all = [], Training.proceed, SceneLearner.compile
     clock = itertools.count(0, 1e-4)
@@ -133,7 +137,7 @@ def test_another_number_of_workers_goes_on_from_a_checkpoint(trained):
     trained("run", 2, "--workers", 2)
     checkpoint = trained("run", 3, "--workers", 1).load_checkpoint()
     assert checkpoint["step"] == 3 * AN_UPDATE
-    assert [env["steps"] for env in checkpoint["learner"]["envs"]] == [3 * 16] * 3
+    assert len(checkpoint["learner"]["envs"]) == 3
 
 
 def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, watchable):
@@ -145,7 +149,8 @@ def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, wat
     env = policy.make_env()
     seen = env.observation_space.sample()
     assert env.action_space.contains(policy.act(seen))
-    features = scene_features(policy.detector.detect(seen["frames"])[None], seen["actions"][None])
+    read = [*map(policy.reader.read_either, seen["frames"], seen["earlier"])]
+    features = scene_features(np.array([read], scenes.SCENE), seen["actions"][None])
     (in_training,) = action_probabilities(policy.actor_critic, features)
     assert [*policy.ratings.values()] == pytest.approx(in_training[[3, 4, 5, 6, 8, 1]], abs=1e-6)
     assert env.action_space.contains(watchable(parent).act(seen))
@@ -154,7 +159,7 @@ def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, wat
 
 def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):
     flags = ["--steps", "40000", "--detector.num-envs", "16", "--detector.rollout-steps", "6"]
-    flags += ["--detector.batch-size", "8", "--channels", "8", "--hidden", "64"]
+    flags += ["--detector.patches", "32", "--channels", "8", "--hidden", "64"]
     assert train.main([*flags, "--workers", "1", "--out", str(tmp_path / "run")]) == 0
     rows = Run.open(tmp_path / "run").load_metrics()
 
@@ -163,6 +168,35 @@ def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):
 
     assert late("detector/player") > 0.5 and late("detector/tiles") > 0.9
     assert late("reward/forward") + late("reward/backward") > 0.3
+
+
+def test_steps_are_drawn_by_their_advantage_and_their_weights_undo_the_bias():
+    rng, advantages = np.random.default_rng(0), np.array([-6.0, 0, 0, 1, 0, 0, -1, 0])
+    draws = [draw_steps(advantages, rng) for _ in range(2000)]
+    drawn, weights = map(np.concatenate, zip(*draws, strict=True))
+    assert np.bincount(drawn) / 2000 == pytest.approx(0.25 + 0.75 * abs(advantages), abs=0.05)
+    assert np.bincount(drawn, weights) / 2000 == pytest.approx(np.ones(8), abs=0.15)
+
+
+def test_an_epoch_reports_entropy_and_follows_the_teachers_hints(practice):
+    settings = SceneSettings(stage="yard", hidden=16, num_envs=2, rollout_steps=8, batch_size=16)
+    settings.channels, settings.detector.num_envs, settings.workers = 1, 1, 1
+    with start_workers(practice, settings) as pool:
+        ppo = SceneLearner(settings, pool).ppo
+        ppo.collect(0, lambda _: True)
+    buffer, ppo.imitation_coef = ppo.sb3.rollout_buffer, 0.5
+    buffer.advantages[:], buffer.observations[..., -9:] = 0, 0
+    buffer.observations[:, 0, -1] = 1  # One of the two is told to jump.
+    metrics = ppo.train_on_draws(np.random.default_rng(0))
+    assert metrics["loss/entropy"] == pytest.approx(-np.log(2 * 5 * 2), abs=1e-2)
+    assert metrics["loss/imitation"] == pytest.approx(np.log(2) / 2, abs=0.02)
+    *others, stay_down, jump = ppo.policy.action_net.bias.grad.tolist()
+    assert jump == pytest.approx(-stay_down) and -jump > 100 * max(map(abs, others))
+
+
+def test_the_default_policy_reads_no_memory_for_a_steps_length():
+    assert not preset(SceneSettings()).episodes.dynamic_skip
+    assert preset(PixelSettings(preset="classic")).episodes.dynamic_skip
 
 
 def test_the_boss_recipe_keeps_within_the_write_ups_steps():

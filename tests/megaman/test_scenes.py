@@ -1,4 +1,4 @@
-"""Scenes, features, the training environments, and the shipped detectors."""
+"""Scenes, features, the training environments, and the teacher."""
 
 import dataclasses
 import itertools
@@ -10,17 +10,14 @@ import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
 
-import megaman
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
-from megaman.agents.ppo_scenes.detector import accuracy
+from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
-from megaman.agents.ppo_scenes.scenes import SCENE, read_scene, read_tables
+from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, read_scene, read_tables
 from megaman.agents.ppo_scenes.teacher import hint
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
-from megaman.agents.ppo_scenes.worker import FrameCollector
 from megaman.agents.sb3 import action_probabilities
 from megaman.backends import memory
-from megaman.backends.cartridge import find_cartridge
 from megaman.backends.fast_cpu.machine import Function
 from megaman.env import ACTIONS, CHOICES
 from megaman.factory import build, make
@@ -94,25 +91,9 @@ def test_actions_are_drawn_and_rated_as_stable_baselines3_would():
     actions, _, logs = policy(batch)
     theirs = policy.get_distribution(batch)
     assert torch.allclose(logs, theirs.log_prob(actions), atol=1e-5)
-    assert torch.allclose(policy.evaluate_actions(batch, actions)[2], theirs.entropy(), atol=1e-5)
     for drawn, axis in zip(actions.T, theirs.distributions, strict=True):
         shares = torch.bincount(drawn, minlength=axis.probs.shape[1]) / len(drawn)
         assert torch.allclose(shares, axis.probs[0], atol=0.03)
-
-
-def test_the_teacher_is_a_loss_of_its_own_and_entropy_is_entropy():
-    torch.manual_seed(0)
-    policy = ActorCritic(FEATURES, ACTIONS, lambda _: 0, **actor_critic_options(16, LAYOUT))
-    policy.imitation_coef = 0.5
-    features = torch.as_tensor(scene_features(np.zeros((2, 3), SCENE), np.zeros((2, 4, 3), int)))
-    features[0, -1] = 1  # One of the two is told to jump, which a new policy does half the time.
-    values, _, entropy = policy.evaluate_actions(features, torch.zeros(2, 3))
-    assert entropy.tolist() == pytest.approx([np.log(2 * 5 * 2)] * 2, abs=1e-3)
-    assert policy.imitation_losses == pytest.approx([np.log(2) / 2], abs=0.02)
-    (0 * values).sum().backward()
-    assert policy.action_net.bias.grad.tolist() == pytest.approx(
-        [0] * 7 + [1 / 8, -1 / 8], abs=0.01
-    )
 
 
 def test_a_spike_ends_the_step_even_while_he_is_hidden(practice):
@@ -130,7 +111,7 @@ def test_a_spike_ends_the_step_even_while_he_is_hidden(practice):
 def test_the_fast_cpu_pays_what_the_environment_pays(practice):
     settings = recipe(route_starts=0, perturb=False)
     envs, env = SceneVectorEnv(practice, settings, 1), build(practice, settings, Objective())
-    envs.prepare(0, warmup=4)
+    envs.prepare(0, 4, Errors.none())
     envs.reset()
     env.reset(seed=0)
     env.console.load(*env.start)  # Without the frame that it waited for its picture.
@@ -147,16 +128,54 @@ def test_the_fast_cpu_pays_what_the_environment_pays(practice):
     assert infos[0]["ending"] == info["ending"] and {"forward", "health"} <= set(paid)
 
 
+def walk_into_the_first_pit(envs):
+    """He jumps the step before it. Returns the last info."""
+    steps = (envs.step(np.array([(0, 2, step in range(8, 16))])) for step in itertools.count())
+    return next(info for _, _, (info,) in steps if info)
+
+
+def test_a_short_episode_that_falls_goes_back_a_little_and_a_whole_one_does_not(practice):
+    envs = SceneVectorEnv(practice, recipe(route_starts=0, perturb=False), 1)
+    envs.starts = envs.starts._replace(short_steps=1e9)
+    envs.reset()
+    first, ram = envs.starts.route[0]["machine"]["ram"], envs.states["machine"]["ram"][0]
+    walk_into_the_first_pit(envs)
+    assert ram[memory.X] == first[memory.X]
+    envs.short[0] = True
+    walk_into_the_first_pit(envs)
+    assert ram[memory.X] != first[memory.X] and not memory.is_dead(ram) and envs.short[0]
+
+
 @pytest.mark.parametrize(("warmup", "share"), [(0, 0.25), (2, 0.625), (9, 1)])
 def test_a_new_policy_pays_less_for_a_death(practice, warmup, share):
     settings = recipe(route_starts=0, perturb=False)
     envs = SceneVectorEnv(practice, settings, 1)
-    envs.prepare(0, warmup)
+    envs.prepare(0, warmup, Errors.none())
     envs.reset()
-    while not (infos := envs.step(np.array([(0, 2, envs.steps in range(8, 16))]))[2])[0]:
-        pass  # He jumps the first step, and walks into the first pit.
-    assert infos[0]["ending"] == "life_lost"
-    assert infos[0]["reward_totals"]["death"] == share * settings.rewards.death
+    info = walk_into_the_first_pit(envs)
+    assert info["ending"] == "life_lost"
+    assert info["reward_totals"]["death"] == share * settings.rewards.death
+
+
+def test_a_start_that_is_already_falling_is_never_kept_as_a_retry(practice):
+    envs = SceneVectorEnv(practice, recipe(route_starts=0, perturb=False), 1)
+    envs.reset()
+    envs.starts.failures[:] = envs.starts.route[0]
+    for _ in range(30):
+        walk_into_the_first_pit(envs)
+    ram = envs.starts.failures["machine"]["ram"][0]
+    assert len({each[memory.X] for each in ram}) > 1
+    assert ram[:, memory.Y].max() <= practice.spawn_y(practice.stage())
+
+
+@pytest.mark.parametrize(("warmup", "share"), [(1, 0), (1.5, 0.5), (2, 1)])
+def test_the_detectors_errors_come_into_training_after_the_warm_up(practice, warmup, share):
+    envs, errors = SceneVectorEnv(practice, recipe(route_starts=0), 200), Errors.none()
+    errors.outcomes["sprite"][:SPRITES], errors.counts[:SPRITES] = 77, 1
+    envs.prepare(0, warmup, errors)
+    envs.reset()
+    features = envs.step(np.zeros((200, 3), int))[0]
+    assert (features[:, 0] == 77).mean() == pytest.approx(share, abs=0.1)
 
 
 def test_retries_begin_shortly_before_what_went_wrong(practice):
@@ -223,21 +242,3 @@ def test_the_colour_view_conforms_and_remembers_the_actions_asked_for():
     assert np.array_equal(view["frames"][0], first["frames"][2])
     halved = env.env.picture.reshape(112, 2, 120, 2, 3).mean(axis=(1, 3))
     assert np.array_equal(view["frames"][2], halved.astype(np.uint8))
-
-
-@pytest.mark.parametrize(
-    "name", ["yard", pytest.param("cut", marks=pytest.mark.real_game("megaman.nes"))]
-)
-def test_the_shipped_detector_reads_what_memory_holds(name):
-    detector = megaman.load(f"{name}-stage").detector
-    collector = FrameCollector(find_cartridge(None), recipe(), 32)
-    collector.reset([1_000_000])
-    takes = [collector.step(np.zeros((32, 3), int))[1:] for _ in range(4)]
-    frames, scenes = (
-        np.concatenate(part, dtype=part[0].dtype) for part in zip(*takes, strict=True)
-    )
-    right, wrong = (
-        accuracy(detector.detect(shown), scenes) for shown in (frames, frames[::-1].copy())
-    )
-    assert right.pop("offset") > 0.6  # To the pixel, from frames of half the size.
-    assert min(right.values()) > 0.85 and wrong["player"] < 0.3

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import megaman
-from megaman.migration import NEVER
+from megaman.agents.ppo_scenes.features import MARKS
+from megaman.migration import CRITIC, NEVER
 from megaman.stage.tiles import Tile
 from shared.checkpoints import load_tree
 from shared.migration import upgrade
@@ -54,6 +55,9 @@ def test_a_resume_keeps_what_was_learned_and_a_renamed_term_keeps_its_value():
     assert new["warmup"] == old["envs"][0]["warmup"] and "envs" not in new
     before, after = (each["detector"]["weights"]["cells.bias"] for each in (old, new))
     assert after.tolist() == [*before[:6], *[NEVER] * (len(Tile) - 4), *before[6:]]
+    before, after = (each["agent"]["weights"][CRITIC] for each in (old, new))
+    wait = len(before) + MARKS + 4
+    assert not after[:, wait].any() and np.array_equal(np.delete(after, wait, axis=1), before)
 
 
 def test_a_sweeps_settings_are_renamed():

@@ -42,6 +42,7 @@ class StartStates(NamedTuple):
     route_starts: float
     retries: float
     fights: float
+    short_steps: float
 
     @classmethod
     def of(cls, settings: SceneSettings, route: np.ndarray, num_envs: int) -> "StartStates":
@@ -50,7 +51,8 @@ class StartStates(NamedTuple):
         )
         curriculum = settings.curriculum
         shares = settings.episodes.route_starts, curriculum.retries, curriculum.fights
-        return cls(route, recent, failures, *map(float, shares))
+        steps = 60 * curriculum.seconds / settings.episodes.frame_skip
+        return cls(route, recent, failures, *map(float, shares), steps)
 
 
 @jit()
@@ -61,13 +63,33 @@ def add_recent(starts: StartStates, index: int, steps: int, state: np.void) -> N
 
 
 @jit()
+def _earlier(steps: int, rng: np.random.Generator) -> int:
+    """The place of a copy from one to three seconds ago, or else of the episode's start."""
+    back = TOO_LATE + int(rng.random() * (RECENT - TOO_LATE))
+    return max(steps // RECENT_EVERY - back, 0) % RECENT
+
+
+@jit()
+def rewind(
+    starts: StartStates, index: int, steps: int, out: np.ndarray, rng: np.random.Generator
+) -> bool:
+    """After a fall, perhaps put an earlier state in ``out[0]``. Returns whether it did.
+
+    The tries together last about as long as one short episode. Without them, the places where he
+    dies soonest would get the fewest steps.
+    """
+    if not starts.retries or rng.random() < steps / starts.short_steps:
+        return False
+    out[0] = starts.recent[index, _earlier(steps, rng)]
+    return True
+
+
+@jit()
 def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Generator) -> None:
     """Keep a recent state of an environment that has just been hurt, died or stalled."""
-    newest = steps // RECENT_EVERY
-    if newest >= TOO_LATE:
-        copy = max(newest - TOO_LATE - int(rng.random() * (RECENT - TOO_LATE)), 0)
+    if steps >= TOO_LATE * RECENT_EVERY:
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
-        starts.failures[owner, place] = starts.recent[index, copy % RECENT]
+        starts.failures[owner, place] = starts.recent[index, _earlier(steps, rng)]
 
 
 @jit()

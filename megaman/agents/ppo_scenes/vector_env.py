@@ -19,7 +19,7 @@ from megaman.backends.fast_cpu.machine import from_snapshot, shared_cpu
 from megaman.backends.fast_cpu.translator import MACHINE
 from megaman.backends.retro.starts import stage_start
 from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, Batch, step_is_over
-from megaman.rewards import GOALS, IDLE_FRAMES, PROGRESS, TERMS, TOTALS, Objective, Rules
+from megaman.rewards import GOALS, IDLE_FRAMES, PROGRESS, TERMS, TOTALS, End, Objective, Rules
 from megaman.routes import trace_route, training_route, training_starts
 from megaman.settings import Episodes, SceneSettings
 from megaman.stage.progress import ProgressTables, progress_tables
@@ -140,7 +140,10 @@ def begin(
     """Begin new episodes, at full health."""
     blank = np.zeros(1, PROGRESS)
     for index in indices:
-        short[index] = curriculum.sample_start(starts, states[index:], rng)
+        ending, steps = progress[index]["ending"], int(progress[index]["steps"])
+        fell = short[index] and (ending == End.LIFE_LOST or ending == End.SPIKE)
+        if not (fell and curriculum.rewind(starts, index, steps, states[index:], rng)):
+            short[index] = curriculum.sample_start(starts, states[index:], rng)
         curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
         ram[memory.HEALTH], progress[index] = memory.FULL_HEALTH, blank[0]
