@@ -82,12 +82,12 @@ WEAPON_NAMES = ("buster", "cutter", "ice", "bomb", "fire", "thunder", "arm", "ma
 MENU_PLACES = (0, 5, 4, 1, 6, 2, 3, 7)
 """Of each weapon. That is also its bit among the weapons won, though the buster's is never set."""
 
+PLATFORMS = (0x13, 0x27, 0x2C)
+"""The kinds of object that he can stand on: one that flies, a vanishing block, one on a track."""
 NOT_ENEMIES = frozenset(
     {
         0x10,  # The maker of vanishing blocks
-        0x13,  # A flying platform
-        0x27,  # A vanishing block
-        0x2C,  # A platform on a track
+        *PLATFORMS,
         0x2F,  # Switches for sound and colour
         0x30,
         0x32,

@@ -14,10 +14,11 @@ from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_opt
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import hint
+from megaman.agents.ppo_scenes.teacher import STAY, STAY_DOWN, hint
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.agents.sb3 import action_probabilities
 from megaman.backends import memory
+from megaman.backends.cartridge import find_cartridge
 from megaman.backends.fast_cpu.machine import Function
 from megaman.env import ACTIONS, CHOICES
 from megaman.factory import build, make
@@ -75,7 +76,7 @@ def test_privileged_inputs_reach_the_critic_and_never_the_actor():
     policy = ActorCritic(FEATURES, ACTIONS, lambda _: 0, **actor_critic_options(16, LAYOUT))
     features = scene_features(np.zeros((2, 3), SCENE), np.zeros((2, 4, 3), int))
     features[1, -LAYOUT.privileged :] = 1
-    plain, told = action_probabilities(policy, features, None)
+    plain, told = (action_probabilities(policy, row[None]) for row in features)
     values = policy.predict_values(torch.as_tensor(features))
     assert np.array_equal(plain, told) and values[0] != values[1]
 
@@ -209,6 +210,38 @@ def test_the_teacher_names_the_routes_weapon_until_it_is_in_hand():
     env.step((0, 0, 0, 2))
     start = env.start._replace(snapshot=env.console.save())
     assert advice_in(env, start, 1)[CHOICES:] == [1] + [0] * 8
+
+
+@pytest.mark.parametrize(
+    ("rom", "stage"),
+    [("practice", "dock"), pytest.param(None, "guts", marks=pytest.mark.real_game("megaman.nes"))],
+)
+def test_waiting_for_a_platform_is_hinted_and_free_only_while_it_is_away(rom, stage):
+    settings = recipe(route_starts=0, perturb=False, stall_seconds=60)
+    settings.stage = stage
+    envs = SceneVectorEnv(find_cartridge(rom), settings, 1)
+    envs.reset()
+    ram, idle = envs.states["machine"]["ram"][0], np.zeros((1, 3 + (stage == "dock")), int)
+    nearer, tiles = envs.tables.nearer[0], envs.tables.tiles
+    ledge = next(c for c in range(len(tiles) - 16) if nearer[c] < 0 <= nearer[c - 1] == c)
+    screen, row, column = ledge // 240, ledge // 16 % 15, ledge % 16
+    envs.states[0] = min(
+        envs.starts.route,
+        key=lambda s: abs(
+            s["machine"]["ram"][[memory.SCREEN, memory.X]] @ (256, 1) - screen * 256 - column * 16
+        ),
+    )
+    ram[[memory.SCREEN, memory.X, memory.Y]] = screen, column * 16, row * 16 + 4
+    seen = set()
+    for step in range(220):
+        features, (reward,), _ = envs.step(idle)
+        hints = features[0, -envs.layout.actions().nvec.sum() :]
+        seen |= (
+            {(bool(hints[STAY] and hints[STAY_DOWN]), round(float(reward), 2))}
+            if step > 70
+            else set()
+        )
+    assert seen == {(True, 0), (False, -0.05)}
 
 
 def test_a_block_is_in_the_scene_until_it_is_broken(practice):

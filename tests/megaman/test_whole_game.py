@@ -203,22 +203,26 @@ def test_a_stopped_run_keeps_its_result_so_far(played, practice, bare, monkeypat
     assert (tmp_path / "a.bk2").exists()
 
 
-@pytest.mark.parametrize(("victim", "status"), [("command", 0), ("worker", 2)])
-def test_with_workers_too_and_no_process_is_left(tmp_path, practice, bare, victim, status):
+STOPS = {
+    "Ctrl-C": (lambda command, _: os.killpg(command.pid, signal.SIGINT), 0),
+    "SIGTERM": (lambda command, _: command.terminate(), 0),
+    "a worker dies": (lambda _, worker: worker.kill(), 2),
+}
+
+
+@pytest.mark.parametrize(("stop", "status"), STOPS.values(), ids=STOPS)
+def test_with_workers_too_and_no_process_is_left(tmp_path, practice, bare, stop, status):
     flags = "--task game --policy random --headless --episodes 2 --workers 2 --json result.json"
     (scratch := tmp_path / "scratch").mkdir()
     variables = os.environ | {"TMPDIR": str(scratch)}
     command = [sys.executable, "-m", "megaman.play", *flags.split()]
-    with subprocess.Popen(command, cwd=tmp_path, env=variables) as process:
+    with subprocess.Popen(command, cwd=tmp_path, env=variables, process_group=0) as process:
         try:
             while len([*scratch.glob("*/10*.json")]) < 2:
                 assert process.poll() is None
                 time.sleep(0.05)
             children = psutil.Process(process.pid).children(recursive=True)
-            if victim == "worker":
-                next(each for each in children if "spawn_main" in str(each.cmdline())).kill()
-            else:
-                process.terminate()
+            stop(process, next(each for each in children if "spawn_main" in str(each.cmdline())))
             assert process.wait() == status
         finally:
             process.kill()

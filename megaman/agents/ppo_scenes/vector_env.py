@@ -12,7 +12,7 @@ from megaman.agents.ppo_scenes.curriculum import MISREADING, StartStates
 from megaman.agents.ppo_scenes.detection.errors import Errors, misread
 from megaman.agents.ppo_scenes.features import MARKS, Layout, describe
 from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import PATIENCE, hint
+from megaman.agents.ppo_scenes.teacher import PATIENCE, footholds_to_wait, hint
 from megaman.backends import buttons, memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import from_snapshot, shared_cpu
@@ -22,7 +22,7 @@ from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, Batch, step_is_over
 from megaman.rewards import GOALS, IDLE_FRAMES, PROGRESS, TERMS, TOTALS, End, Objective, Rules
 from megaman.routes import trace_route, training_route, training_starts
 from megaman.settings import Episodes, SceneSettings
-from megaman.stage.progress import ProgressTables, progress_tables
+from megaman.stage.progress import NOWHERE, ProgressTables, progress_tables
 from megaman.wrappers import PAST_ACTIONS
 from shared.checkpoints import Tree
 from shared.jit import jit, to_int
@@ -121,6 +121,8 @@ def judge(
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
+        if n["idle"] and footholds_to_wait(ram, own, tables) != NOWHERE:
+            n["idle"] = 0  # Or a leap into the pit would cost less than the wait.
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
             curriculum.add_failure(starts, index, int(own["steps"]), rng)

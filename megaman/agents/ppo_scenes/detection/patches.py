@@ -30,9 +30,9 @@ SIDE, MARGIN = 26, 7
 """A patch's pixels across, and how many of them lie to each side of its cells."""
 PATCHES_A_FRAME = 8
 BUFFER_SIZE = 8192
-AIR_ODDS, GROUND_ODDS, SPRITE_ODDS = 0.002, 0.008, 0.1
+AIR_ODDS, GROUND_ODDS, SPRITE_ODDS = 0.0005, 0.002, 0.3
 """Of choosing a cell that it got right. An error in presence adds up to 1."""
-WRONG_GROUND_ODDS, WRONG_DETAIL_ODDS = 0.3, 0.3
+WRONG_GROUND_ODDS, WRONG_DETAIL_ODDS = 0.2, 0.5
 
 
 @jit()
@@ -80,7 +80,7 @@ def mine(
     """Patches of frames, given their ``true`` scenes and what ``SceneReader`` made of them."""
     near, details, ground = _labels(true)
     presence = (1 + np.tanh(cells[..., :GROUND] / 2)) / 2
-    odds = abs(presence - near)
+    odds = np.square(presence - near)
     wrong = (_labels(seen)[1][near] != details[near]).any(-1)
     odds[near] += SPRITE_ODDS + WRONG_DETAIL_ODDS * wrong
     odds = odds[..., PLAYER] + odds[..., OBJECTS] + np.where(ground > 0, GROUND_ODDS, AIR_ODDS)
