@@ -14,7 +14,7 @@ from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_opt
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import STAY, STAY_DOWN, hint
+from megaman.agents.ppo_scenes.teacher import JUMP, RIGHT, STAY, STAY_DOWN, hint
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.agents.sb3 import action_probabilities
 from megaman.backends import memory
@@ -216,7 +216,7 @@ def test_the_teacher_names_the_routes_weapon_until_it_is_in_hand():
     ("rom", "stage"),
     [("practice", "dock"), pytest.param(None, "guts", marks=pytest.mark.real_game("megaman.nes"))],
 )
-def test_waiting_for_a_platform_is_hinted_and_free_only_while_it_is_away(rom, stage):
+def test_the_teacher_waits_at_no_cost_while_a_platform_is_away_and_then_jumps(rom, stage):
     settings = recipe(route_starts=0, perturb=False, stall_seconds=60)
     settings.stage = stage
     envs = SceneVectorEnv(find_cartridge(rom), settings, 1)
@@ -232,16 +232,20 @@ def test_waiting_for_a_platform_is_hinted_and_free_only_while_it_is_away(rom, st
         ),
     )
     ram[[memory.SCREEN, memory.X, memory.Y]] = screen, column * 16, row * 16 + 4
-    seen = set()
+    seen, ready = set(), []
     for step in range(220):
         features, (reward,), _ = envs.step(idle)
         hints = features[0, -envs.layout.actions().nvec.sum() :]
-        seen |= (
-            {(bool(hints[STAY] and hints[STAY_DOWN]), round(float(reward), 2))}
-            if step > 70
-            else set()
-        )
-    assert seen == {(True, 0), (False, -0.05)}
+        if step > 70:
+            seen.add((bool(hints[STAY] and hints[STAY_DOWN]), round(float(reward), 2)))
+        ready += [envs.states.copy()] * bool(hints[JUMP] and hints[RIGHT])
+    assert seen == {(True, 0), (False, -0.05)} and 0 < len(ready) < 110
+    envs.states[:] = ready[min(2, len(ready) - 1)]
+    idle[0, 1:3] = 2, 1
+    for _ in range(12):
+        if envs.step(idle)[1][0] > 0:
+            break
+    assert memory.is_standing(ram) and ram[memory.X] != column * 16 and ram[memory.Y] < row * 16 + 9
 
 
 def test_a_block_is_in_the_scene_until_it_is_broken(practice):

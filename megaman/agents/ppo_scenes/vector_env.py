@@ -1,6 +1,5 @@
 """One worker's training environments: fast CPUs stepped in compiled code, seen as scenes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +11,14 @@ from megaman.agents.ppo_scenes.curriculum import MISREADING, StartStates
 from megaman.agents.ppo_scenes.detection.errors import Errors, misread
 from megaman.agents.ppo_scenes.features import MARKS, Layout, describe
 from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import PATIENCE, footholds_to_wait, hint
+from megaman.agents.ppo_scenes.teacher import (
+    AWAY,
+    PATIENCE,
+    RunFrame,
+    hint,
+    next_platform,
+    platform_hint,
+)
 from megaman.backends import buttons, memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import from_snapshot, shared_cpu
@@ -22,7 +28,7 @@ from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, Batch, step_is_over
 from megaman.rewards import GOALS, IDLE_FRAMES, PROGRESS, TERMS, TOTALS, End, Objective, Rules
 from megaman.routes import trace_route, training_route, training_starts
 from megaman.settings import Episodes, SceneSettings
-from megaman.stage.progress import NOWHERE, ProgressTables, progress_tables
+from megaman.stage.progress import ProgressTables, progress_tables
 from megaman.wrappers import PAST_ACTIONS
 from shared.checkpoints import Tree
 from shared.jit import jit, to_int
@@ -57,7 +63,7 @@ def advance(
     states: np.ndarray,
     actions: np.ndarray,
     rule: StepRule,
-    run_frame: Callable[[int, int, int], int],
+    run_frame: RunFrame,
     tables: SceneTables,
     errors: Errors,
     salts: np.ndarray,
@@ -121,7 +127,7 @@ def judge(
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
-        if n["idle"] and footholds_to_wait(ram, own, tables) != NOWHERE:
+        if n["idle"] and next_platform(ram, own, tables) == AWAY:
             n["idle"] = 0  # Or a leap into the pit would cost less than the wait.
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
@@ -161,6 +167,8 @@ def observe(
     layout: Layout,
     weapons: np.ndarray,
     patience: float,
+    spare: np.ndarray,
+    run_frame: RunFrame,
     features: np.ndarray,
 ) -> None:
     """Fill in these rows: the scenes' features, and then the privileged inputs."""
@@ -178,7 +186,8 @@ def observe(
         out[MARKS + 2] = own["boss_health"] / memory.FULL_HEALTH / len(tables.bosses)
         out[MARKS + 3] = own["boss_health"] == 0
         out[MARKS + 4] = min((own["steps"] - own["closest_step"]) / IDLE_STEPS, 1.5)
-        hint(ram, own, tables, weapons, patience, out[MARKS + 5 :])
+        if not platform_hint(state["machine"], spare, run_frame, own, tables, out[MARKS + 5 :]):
+            hint(ram, own, tables, weapons, patience, out[MARKS + 5 :])
 
 
 class SceneVectorEnv:
@@ -209,7 +218,7 @@ class SceneVectorEnv:
         self.step_rule = StepRule(episodes.frame_skip, episodes.dynamic_skip, episodes.perturb)
         self.states, self.progress = np.zeros(num_envs, ENV_STATE), np.zeros(num_envs, PROGRESS)
         self.short, self.every = np.zeros(num_envs, bool), np.arange(num_envs)
-        self.rewards = replace(settings.rewards)
+        self.rewards, self.spare = replace(settings.rewards), np.zeros(1, MACHINE)
         self.prepare(0, 0, Errors.none())
 
     def prepare(self, seed: int, warmup: float, errors: Errors) -> None:
@@ -287,5 +296,6 @@ class SceneVectorEnv:
         begin(indices, self.states, self.progress, self.short, self.tables, self.starts, self.rng)
 
     def _observe(self, indices: np.ndarray, features: np.ndarray) -> None:
-        given = self.tables, self.layout, self.weapons, self.patience
+        given = self.tables, self.layout, self.weapons, self.patience, self.spare, self.cpu.frame
         observe(indices, self.states, self.progress, *given, features)
+        self.cpu.check()
