@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 from msgspec import Meta
 
-from megaman.backends.cartridge import Cartridge, find_cartridge
+from megaman.backends.cartridge import Cartridge, find_cartridge, real_path
 from megaman.game import GAME
 from megaman.settings import PixelSettings, SceneSettings, preset
 from shared.benchmarks import PeakMemory
@@ -45,12 +45,18 @@ class BenchSettings:
     """Instead, time train.py and play.py beside those of this checkout of another release."""
 
 
+def start(checkout: Path, command: list[str], scratch: Path, stdout: int) -> psutil.Popen:
+    """With a data folder of its own, since releases cache their save states differently."""
+    variables = os.environ | {"GAME_AGENTS_HOME": str(scratch / "data")}
+    return psutil.Popen(command, cwd=checkout, env=variables, stdout=stdout, text=True)
+
+
 def training_rate(checkout: Path, flags: list[str], scratch: Path) -> float:
     """Frames a CPU second, from when the first update is logged to when the last is."""
     command = [sys.executable, "-m", "megaman.train", "--workers", "1", "--device", "cpu", *flags]
     command += ["--steps", str(TRAINING_STEPS), "--out", str(scratch / "run")]
     first_seen: dict[int, float] = {}
-    with psutil.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL) as process:
+    with start(checkout, command, scratch, subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(OSError, psutil.Error):
                 last_row = (scratch / "run" / "metrics.csv").read_text().splitlines()[-1]
@@ -68,7 +74,7 @@ def play_rate(checkout: Path, flags: list[str], scratch: Path) -> float:
     """Frames a CPU second in the shipped policy's episodes after the first, which compiles."""
     command = [sys.executable, "-m", "megaman.play", "--headless", *flags]
     command += ["--episodes", str(1 + PLAYED_EPISODES), "--json", str(scratch / "result.json")]
-    with psutil.Popen(command, cwd=checkout, stdout=subprocess.PIPE, text=True) as process:
+    with start(checkout, command, scratch, subprocess.PIPE) as process:
         ends = [sum(process.cpu_times()[:2]) for line in process.stdout if line.startswith("seed")]
     if process.returncode:
         raise UserError(f"play.py in {checkout} failed")
@@ -76,11 +82,11 @@ def play_rate(checkout: Path, flags: list[str], scratch: Path) -> float:
     return float(sum(episode["frames"] for episode in episodes[1:]) / (ends[-1] - ends[0]))
 
 
-def compare_releases(rom: str | None, other: Path) -> None:
+def compare_releases(rom: str, other: Path) -> None:
     """The two run at the same time, so a busy machine slows both alike."""
     if not (other / "megaman" / "train.py").is_file():
         raise UserError(f"{other} has no megaman/train.py; give a checkout of this project")
-    flags = ["--rom", rom if rom == "practice" else os.path.abspath(rom)] if rom else []
+    flags = ["--rom", rom if rom == "practice" else os.path.abspath(os.path.expanduser(rom))]
     checkouts = [Path(__file__).parents[1], other]
     for name, rate in (("training", training_rate), ("headless play", play_rate)):
         with (
@@ -176,7 +182,9 @@ def main(argv: Arguments) -> None:
     cartridge = find_cartridge(flags.rom)
     if flags.beside:
         say(f"On {cartridge.title}, with one worker:")
-        compare_releases(flags.rom, flags.beside)
+        compare_releases(
+            flags.rom or str(real_path() if cartridge.real else "practice"), flags.beside
+        )
         return
     if flags.episodes:
         say(f"On {cartridge.title}, with the shipped policy:")
