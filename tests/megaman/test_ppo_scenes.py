@@ -178,12 +178,39 @@ def test_steps_are_drawn_by_their_advantage_and_their_weights_undo_the_bias():
     assert np.bincount(drawn, weights) / 2000 == pytest.approx(np.ones(8), abs=0.15)
 
 
-def test_an_epoch_reports_entropy_and_follows_the_teachers_hints(practice):
+@pytest.fixture
+def ppo(practice):
+    """Of two environments, whose episodes are cut short after six steps."""
     settings = SceneSettings(stage="yard", hidden=16, num_envs=2, rollout_steps=8, batch_size=16)
+    settings.episodes.route_starts, settings.episodes.limit_seconds = 0, 0.41
     settings.channels, settings.detector.num_envs, settings.workers = 1, 1, 1
     with start_workers(practice, settings) as pool:
-        ppo = SceneLearner(settings, pool).ppo
-        ppo.collect(0, lambda _: True)
+        return SceneLearner(settings, pool).ppo
+
+
+def test_a_rollout_is_the_one_that_stable_baselines3_would_collect(ppo):
+    buffer, worker = ppo.sb3.rollout_buffer, ppo.envs.pool.local
+    saved, rollouts = worker.state(), []
+    for collect in (ppo.play_rollout, lambda seed: ppo.collect(seed, lambda _: True)):
+        worker.rng = np.random.default_rng(0)
+        ppo.envs.call(type(worker).restore, saved)
+        ppo.begin()
+        collect(1)
+        rollouts.append([buffer.actions.copy(), buffer.log_probs.copy(), buffer.returns.copy()])
+    assert buffer.episode_starts[6].all()
+    assert all(np.allclose(*pair, atol=1e-5) for pair in zip(*rollouts, strict=True))
+
+
+def test_gradients_are_clipped(ppo):
+    ppo.play_rollout(0)
+    ppo.settings.max_grad_norm = 1e-3
+    ppo.train_on_draws(np.random.default_rng(0))
+    moments = [state["exp_avg"].ravel() for state in ppo.policy.optimizer.state.values()]
+    assert np.linalg.norm(np.concatenate(moments)) == pytest.approx(0.1 * 1e-3, rel=1e-3)
+
+
+def test_an_epoch_reports_entropy_and_follows_the_teachers_hints(ppo):
+    ppo.play_rollout(0)
     buffer, ppo.imitation_coef = ppo.sb3.rollout_buffer, 0.5
     buffer.advantages[:], buffer.observations[..., -9:] = 0, 0
     buffer.observations[:, 0, -1] = 1  # One of the two is told to jump.

@@ -1,4 +1,4 @@
-"""PPO's update, on minibatches that are drawn by the size of their advantage.
+"""PPO, on minibatches that are drawn by the size of their advantage.
 
 Both of PPO's gradients grow with a step's advantage, and most steps have little. Drawing by it, and
 weighting to undo the bias, gives the same gradient from fewer steps. See Katharopoulos and Fleuret,
@@ -28,11 +28,38 @@ def draw_steps(advantages: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
 
 
 class PrioritisedPPO(sb3.PPO):
-    """Stable-Baselines3 collects the rollouts, and works out their advantages."""
+    """It keeps Stable-Baselines3's policy, rollout buffer and advantages, without its loops."""
 
     policy: ActorCritic
+    envs: sb3.PoolVecEnv
     imitation_coef = 0.0
     """The weight of the imitation loss: the cross-entropy with the teacher's hints."""
+
+    @torch.inference_mode()
+    def play_rollout(self, seed: int) -> list[sb3.Metrics]:
+        """Fill the rollout buffer. Returns what is logged of the episodes that ended."""
+        torch.manual_seed(seed)
+        buffer, envs, device = self.sb3.rollout_buffer, self.envs, self.policy.device
+        episodes, places, lasts = [], [], []
+        ended = np.zeros(envs.num_envs, bool)
+        for step in range(self.settings.rollout_steps):
+            buffer.observations[step], buffer.episode_starts[step] = envs.observations, ended
+            decided = self.policy(torch.as_tensor(envs.observations, device=device))
+            actions, values, log_probs = (each.cpu().numpy() for each in decided)
+            buffer.actions[step], buffer.log_probs[step] = actions, log_probs
+            buffer.values[step] = values[:, 0]
+            _, buffer.rewards[step], ended, infos = envs.step(actions)
+            for index in np.flatnonzero(ended):
+                episodes.append(sb3.episode_metrics(infos[index]))
+                if infos[index]["TimeLimit.truncated"]:
+                    places.append(step * envs.num_envs + index)
+                    lasts.append(infos[index]["terminal_observation"])
+        # An episode that was only cut short is paid the value of where it had got to.
+        observations = torch.as_tensor(np.vstack([envs.observations, *lasts]), device=device)
+        following, cut_short = self.policy.rate(observations)[1].tensor_split([envs.num_envs])
+        buffer.rewards.flat[places] += self.settings.gamma * cut_short[:, 0].cpu().numpy()
+        buffer.compute_returns_and_advantage(following, ended)
+        return episodes
 
     def train_on_draws(self, rng: np.random.Generator) -> sb3.Metrics:
         """One epoch."""
@@ -83,7 +110,10 @@ class PrioritisedPPO(sb3.PPO):
         policy.optimizer.zero_grad()
         (losses @ coefs).backward()
         parameters = policy.optimizer.param_groups[0]["params"]
-        torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
+        gradients = [parameter.grad.reshape(-1) for parameter in parameters]
+        norm = torch.stack([each @ each for each in gradients]).sum().sqrt()
+        # The fused Adam divides by this as it goes, which clips without a pass of its own.
+        vars(policy.optimizer)["grad_scale"] = (norm / settings.max_grad_norm).clamp(min=1)
         policy.optimizer.step()
         with torch.no_grad():
             change = torch.stack([ratio - 1 - log_ratio, (abs(ratio - 1) > clip).float()])

@@ -64,7 +64,6 @@ class SceneLearner:
         """How many warm-up periods have passed."""
         self._prepare_workers()
         self.envs.call(SceneWorker.reset)
-        self.ppo.begin()
         seeds = [training_seed(self.rng) for _ in range(pool.size)]
         self.features = np.concatenate(self._collectors(FrameCollector.reset, seeds))
         """Of the episodes that give the detector its frames."""
@@ -86,13 +85,7 @@ class SceneLearner:
         settings, detector = self.settings, self.settings.detector
         self._follow_schedules(step, progress)
 
-        episodes: list[sb3.Metrics] = []
-
-        def on_step(ended: list[sb3.Metrics]) -> bool:
-            episodes.extend(ended)
-            return True
-
-        self.ppo.collect(training_seed(self.rng), on_step)
+        episodes = self.ppo.play_rollout(training_seed(self.rng))
         yield settings.rollout_steps * settings.num_envs, {}
         yield from ((0, metrics) for metrics in episodes)
         for _ in range(settings.n_epochs):
@@ -180,7 +173,6 @@ class SceneLearner:
         if "envs" in state:  # Otherwise the episodes that were just begun go on.
             self.pool.map(SceneWorker.prepare, [(0, self.warmup, self.errors)] * self.pool.size)
             self.envs.call(SceneWorker.restore, state["envs"])
-            self.ppo.begin()
             restored = self._collectors(FrameCollector.restore, state["collector"])
             self.features = np.concatenate(restored)
 
