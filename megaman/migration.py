@@ -143,7 +143,7 @@ def _add_grounds(arrays: Tree, names: Sequence[str] = ("cells.weight", "cells.bi
 
 def _add_wait(weights: Tree, moments: Tree) -> None:
     """The critic's input for the time without progress. The teacher's hint follows it."""
-    if np.ndim(weights.get(CRITIC)) == 2 and np.ndim(weights.get("action_net.bias")) == 1:
+    if np.ndim(weights.get(CRITIC, 0)) == 2 and np.ndim(weights.get("action_net.bias", 0)) == 1:
         rows, columns = weights[CRITIC].shape
         if columns == rows + BEFORE_WAIT + len(weights["action_net.bias"]):
             for arrays, name in ((weights, CRITIC), (moments, "exp_avg"), (moments, "exp_avg_sq")):

@@ -52,7 +52,7 @@ class StartStates(NamedTuple):
         curriculum = settings.curriculum
         shares = settings.episodes.route_starts, curriculum.retries, curriculum.fights
         steps = 60 * curriculum.seconds / settings.episodes.frame_skip
-        return cls(route, recent, failures, *map(float, shares), steps)
+        return cls(route, recent, failures, *map(float, (*shares, steps)))
 
 
 @jit()

@@ -52,7 +52,7 @@ class PrioritisedPPO(sb3.PPO):
             for index in np.flatnonzero(ended):
                 episodes.append(sb3.episode_metrics(infos[index]))
                 if infos[index]["TimeLimit.truncated"]:
-                    places.append(step * envs.num_envs + index)
+                    places.append(step * envs.num_envs + int(index))
                     lasts.append(infos[index]["terminal_observation"])
         # An episode that was only cut short is paid the value of where it had got to.
         observations = torch.as_tensor(np.vstack([envs.observations, *lasts]), device=device)

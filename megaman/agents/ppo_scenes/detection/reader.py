@@ -107,7 +107,7 @@ def _apply_heads(
 
 
 @jit()
-def _locate(head: tuple[Dense, Dense], features: np.ndarray, cell: int) -> tuple[Any, ...]:
+def _locate(head: tuple[Dense, ...], features: np.ndarray, cell: int) -> tuple[Any, ...]:
     """The x, y, sprite and facing of what a cell saw."""
     hidden, details = np.empty_like(head[0].bias), np.empty_like(head[1].bias)
     linear_relu(head[0], features, hidden)
@@ -135,7 +135,7 @@ def _fill_ground(scene: np.void, cells: np.ndarray) -> None:
 
 @jit()
 def _add_objects(
-    scene: np.void, head: tuple[Dense, Dense], features: np.ndarray, cells: np.ndarray
+    scene: np.void, head: tuple[Dense, ...], features: np.ndarray, cells: np.ndarray
 ) -> None:
     for index in range(len(cells)):
         x, y, sprite, _ = _locate(head, features[index], cells[index])
@@ -163,8 +163,8 @@ class SceneReader:
         self.memos = [
             Memo(
                 layer,
-                convolution.kernel_size[0],  # type: ignore[index, arg-type]
-                convolution.stride[0],  # type: ignore[index, arg-type]
+                convolution.kernel_size[0],
+                convolution.stride[0],
                 np.zeros(1 << SLOT_BITS, np.uint16),
                 np.empty(CAPACITY, np.uint64),
                 np.empty((CAPACITY, len(layer.bias)), np.float32),
@@ -186,7 +186,7 @@ class SceneReader:
         scene, cells = scenes[0], self.cells.take(rows, axis=0)
         if not np.isfinite(cells).all():
             raise Diverged("a network's output is not finite")
-        at = cells[:, PLAYER].argmax()
+        at = int(cells[:, PLAYER].argmax())
         player = _locate(self.details[PLAYER], self.features[rows[at]], at)
         scene["x"], scene["y"], scene["sprite"], scene["facing"] = player
         _fill_ground(scene, cells)
