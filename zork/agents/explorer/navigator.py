@@ -204,7 +204,8 @@ class Navigator(ABC):
         facts = list(move.needs)
         for _ in range(self.failed[move] - 1):
             facts += [need for f in facts for each in self.achievers(f)[:1] for need in each.needs]
-        return self.beliefs.doubt(facts) and self.failed[move] <= MOST_DOUBTS
+        doubted = self.beliefs.doubt(facts) or self.failed[move] == 1  # It may have come too soon.
+        return doubted and self.failed[move] <= MOST_DOUBTS
 
     def route(self, target: int, mask: int, start: int | None = None) -> list[Operator] | None:
         """The cheapest moves to a place, by A*."""

@@ -166,7 +166,8 @@ class Planner(Navigator):
         """Be where an operator works, with its needs met. Meeting one may undo another."""
         beliefs, player = self.beliefs, self.model.player
         ordered = sorted(needs, key=lambda fact: fact[1] != player or fact[0] > 0)
-        afloat = operator.place > ROOM and not operator.to  # It needs the room, not the vehicle.
+        # In a boat it needs the room, but in a cupboard it may need the cupboard.
+        afloat = operator.place >> 16 in self.model.things and not operator.to
         with self.pinning(self.things_for(needs)) as things:
             for thing in things:
                 if thing in beliefs.handled or -thing in dict(needs) or self.careful:
