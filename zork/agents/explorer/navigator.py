@@ -110,7 +110,7 @@ class Navigator(ABC):
                 rest = sum(self.cheapest(need, known) for need in (() if moved else each.needs))
                 bias = 0 if each.takes else self.bias(each)
                 options.append((1 + far + rest + each.waits + bias + DEATH_COST * each.risk, each))
-            known[fact] = min(options, key=lambda option: option[0])
+            known[fact] = min(options, key=lambda option: option[0], default=known[fact])
         return known[fact][0]
 
     def distance(self, room: int) -> int:
