@@ -42,6 +42,9 @@ class Discovery:
         if world.ending not in ("", "won"):
             return []
         changes, to, leads = world.changes(state), world.place, list[object]()
+        points = world.score - self._score_in(state)
+        if not (changes or points or world.ending) and to == place:
+            return changes
         if world.ending:
             leads.append("won")
         elif to != place:
@@ -56,7 +59,6 @@ class Discovery:
             leads += [(f, place) for f in changes if f[1] in named and self._is_new_here(f, place)]
             if self.machine.new_branches:
                 leads += [f for f in changes if 0 < len(achievers.get(f, ())) < MOST_ACHIEVERS]
-        points = world.score - self._score_in(state)
         if points > 0 and to == place:
             moved = [fact for fact in changes if fact[0] < 0]
             if self.paid.isdisjoint(moved or changes):

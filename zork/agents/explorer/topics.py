@@ -59,9 +59,12 @@ class Topics:
 
     def watch(self, command: str) -> str:
         """Have the machine note comparisons with a command's marker. Returns that, if any."""
-        marker = next((each for each in self.markers if each in command), "")
-        self.machine.watch(self.markers.get(marker, -1))
-        return marker
+        for marker, value in self.markers.items():
+            if marker in command:
+                self.machine.watch(value)
+                return marker
+        self.machine.watch(-1)
+        return ""
 
     def compared(self, marker: str) -> list[str]:
         """What the last command compared its marker with."""

@@ -13,12 +13,42 @@ from zork.story.memory import Header, ObjectTable, word_at
 from zork.story.status import score_in_words
 from zork.story.zmachine import ZMachine
 from zork.story.zmachine.cpu import Stop
-from zork.story.zmachine.decode import MEMORY
+from zork.story.zmachine.decode import MEMORY, compiled
 
 GLOBALS = 240
 BYTE, WORD, ATTRIBUTES, PARENT = range(4)
 MARKED_SCORE = 37
 DEEPEST = 12
+BLOCK = 64
+"""So many bytes are compared at once."""
+
+
+@compiled
+def _differing(
+    state: np.ndarray,
+    memory: np.ndarray,
+    watched: np.ndarray,
+    kinds: np.ndarray,
+    layout: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Fill ``found`` with the variables that differ in a state, and return how many there are."""
+    first_global, first_link, record_size, count = layout[2], layout[3], layout[4], 0
+    for block in range(layout[0], layout[1], BLOCK):
+        end, any_bits = min(block + BLOCK, layout[1]), np.uint8(0)
+        for index in range(np.uint64(block), np.uint64(end)):
+            any_bits |= (state[np.uint64(MEMORY) + index] ^ memory[index]) & watched[index]
+        for at in range(block, end if any_bits else block):
+            bits = (state[MEMORY + at] ^ memory[at]) & watched[at]
+            for bit in range(8 if bits else 0):
+                variable = 8 * (at - (at - first_global) % 2 * (kinds[at] == WORD))
+                if kinds[at] == ATTRIBUTES:
+                    variable += bit
+                elif kinds[at] == PARENT:
+                    variable = -((at - first_link) // record_size)
+                if bits & 128 >> bit and not (count and found[count - 1] == variable):
+                    found[count], count = variable, count + 1
+    return count
 
 
 class World:
@@ -54,9 +84,10 @@ class World:
             min(objects.start, self.globals) // 8 * 8,
             min(max(last, end) // 8 * 8 + 8, size),
         )
-        self._now, self._mask = (
-            each[self.span].view(np.uint64) for each in (machine.memory, self.watched)
-        )
+        self._differences = np.zeros(8 * size, np.int64)
+        layout = self.span.start, self.span.stop, self.globals, self.first_link, objects.record_size
+        tables = machine.memory, self.watched, np.frombuffer(self.kinds, np.uint8), np.array(layout)
+        self._comparing = *tables, self._differences
         self.reads = machine.reads[self.span]
         self.ending: Ending = ""
         self.player = self.outside = 0
@@ -161,22 +192,8 @@ class World:
 
     def changes(self, state: bytes) -> list[Fact]:
         """The facts that hold now and did not in a state, apart from where the player is."""
-        start, size = self.span.start, self.objects.record_size
-        before = np.frombuffer(state, np.uint64, len(self._now), MEMORY + start)
-        differences = (before ^ self._now) & self._mask
-        variables: dict[Any, None] = {}
-        for index in differences.nonzero()[0].tolist():
-            for offset, bits in enumerate(differences[index].tobytes()):
-                if not bits:
-                    continue
-                at = start + 8 * index + offset
-                kind = self.kinds[at]
-                if kind == ATTRIBUTES:
-                    variables |= {8 * at + bit: None for bit in range(8) if bits & 128 >> bit}
-                elif kind == PARENT:
-                    variables[-((at - self.first_link) // size)] = None
-                else:
-                    variables[8 * (at - (at - self.globals) % 2 * (kind == WORD))] = None
+        count = _differing(np.frombuffer(state, np.uint8), *self._comparing)
+        variables = self._differences[:count].tolist() if count else ()
         return [(each, self.value(each)) for each in variables if each != -self.player]
 
     def was_read(self, variable: int) -> bool:
