@@ -70,7 +70,7 @@ class PrioritisedPPO(sb3.PPO):
         arrays = buffer.observations, buffer.actions, buffer.log_probs, buffer.returns, advantages
         rollout = [torch.as_tensor(each, device=policy.device).flatten(0, 1) for each in arrays]
         drawn, weights = (
-            torch.as_tensor(each, device=policy.device).view(-1, settings.batch_size)
+            torch.as_tensor(each, device=policy.device).split(settings.batch_size)
             for each in draw_steps(advantages.ravel(), rng)
         )
         policy.optimizer.param_groups[0]["lr"] = self.learning_rate
