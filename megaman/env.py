@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import gymnasium
 import numpy as np
@@ -11,11 +11,12 @@ from numba.extending import register_jitable
 from megaman.backends import buttons, memory
 from megaman.backends.buttons import DOWN, LEFT, RIGHT, UP, A, B
 from megaman.backends.cartridge import Cartridge, Stage
+from megaman.backends.fast_cpu.console import InterpretedConsole
 from megaman.backends.retro.emulator import PICTURE_SHAPE, Console, release_emulator
 from megaman.backends.retro.starts import Start, stage_start
 from megaman.backends.scripts import choose_weapon
 from megaman.rewards import Ending, Objective, RewardTracker
-from megaman.settings import Episodes, Rewards
+from megaman.settings import Backend, Episodes, Rewards
 from megaman.stage.distance import DistanceMap, distance_map
 from megaman.stage.progress import progress_tables
 from shared.checkpoints import Tree
@@ -117,6 +118,7 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         *,
         power_on: bool = False,
         weapons: bool | None = None,
+        backend: Backend = "retro",
         render_mode: str | None = None,
     ) -> None:
         """``starts`` lie along the stage, and the last is the fight's.
@@ -126,12 +128,15 @@ class MegaManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         """
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(f"unknown render_mode {render_mode!r}; choose rgb_array")
+        if backend not in get_args(Backend):
+            raise ValueError(f"unknown backend {backend!r}; choose retro or interpreter")
         self.observation_space = gymnasium.spaces.Box(0, 255, OBSERVATIONS.shape, np.uint8)
         self.weapons = stage.has_weapons if weapons is None else weapons
         self.action_space = action_space(self.weapons)
         self.objective, self.rewards, self.episodes = objective, rewards, episodes
         self.starts, self.power_on, self.render_mode = starts, power_on, render_mode
-        self.console, self.stage = Console(cartridge), stage
+        self.console = Console(cartridge) if backend == "retro" else InterpretedConsole(cartridge)
+        self.stage = stage
         self.start = stage_start(cartridge, stage)
         self.frames = np.zeros((STACK, SIDE, SIDE), np.uint8)
         self.picture = np.zeros(PICTURE_SHAPE, np.uint8)

@@ -10,6 +10,7 @@ import gymnasium
 
 from megaman.backends import buttons
 from megaman.backends.cartridge import REAL_STAGES
+from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.movie import write_movie
 from megaman.env import MegaManEnv
 from megaman.loading import BUILT_IN, load_policy
@@ -33,9 +34,9 @@ def movie_path(first: Path, number: int) -> Path:
 
 
 class MegaManEvaluator(Evaluator[PlayFlags]):
-    """Plays in stable-retro."""
+    """Plays a stage, a fight or a route."""
 
-    game, backend, score_range = "megaman", "retro", (0, 1)
+    game, score_range = "megaman", (0, 1)
     viewer: MegaManViewer
 
     def open(self, agent: object, resources: ExitStack) -> None:
@@ -63,10 +64,12 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
         if flags.task == "game":
             del keywords["task"]
         keywords |= {} if flags.perturb else {"perturb": False}
+        keywords |= {} if flags.backend == "retro" else {"backend": flags.backend}
         self.env = resources.enter_context(policy.make_env(**keywords))
         if not isinstance(game := self.env.unwrapped, MegaManEnv):
             raise UserError(f"{policy.name} does not play Mega Man; evaluate it in its own game")
         self.mega_man = game
+        self.backend = "retro" if isinstance(game.console, Console) else "interpreter"
         self.task = "boss" if game.objective.goal == Ending.BOSS_BEATEN else flags.task or "stage"
         if isinstance(policy, MegaManPolicy):
             self.task = flags.task or policy.settings.task

@@ -11,7 +11,7 @@ from megaman.env import MegaManEnv
 from megaman.game_env import GameEnv
 from megaman.rewards import GOALS, Ending, Objective
 from megaman.routes import training_starts
-from megaman.settings import Episodes, PPOSettings, Rewards
+from megaman.settings import Backend, Episodes, PPOSettings, Rewards
 from megaman.wrappers import ColourFrames, ScriptCues
 from shared.settings import override
 from shared.values import to_table
@@ -33,6 +33,7 @@ def make(
     route: Path | None = None,
     rewards: Mapping[str, float] | None = None,
     enemies_from: int = 0,
+    backend: Backend = "retro",
     render_mode: str | None = None,
     **episodes: Any,
 ) -> gymnasium.Env:
@@ -50,7 +51,7 @@ def make(
     settings = PPOSettings(route=route, rewards=terms, episodes=limits)
     settings.stage = cartridge.stage(stage).name
     options = {"power_on": power_on, "weapons": weapons, "render_mode": render_mode}
-    env = build(cartridge, settings, objective, **options)
+    env = build(cartridge, settings, objective, backend=backend, **options)
     return env if observation == "grey" else WRAPPERS[observation](env)
 
 
@@ -59,6 +60,7 @@ def make_game(
     *,
     observation: str = "grey",
     stages: int | None = None,
+    backend: Backend = "retro",
     rewards: Mapping[str, float] | None = None,
     render_mode: str | None = None,
     **episodes: Any,
@@ -68,7 +70,8 @@ def make_game(
         raise ValueError(f"unknown observation {observation!r}; choose grey or colour")
     terms = override(Rewards(), to_table(rewards or {}), "rewards")
     limits = override(GAME_EPISODES, to_table(episodes), "make")
-    env = GameEnv(find_cartridge(rom), terms, limits, stages=stages, render_mode=render_mode)
+    given = find_cartridge(rom), terms, limits
+    env = GameEnv(*given, stages=stages, backend=backend, render_mode=render_mode)
     return env if observation == "grey" else ColourFrames(env)
 
 

@@ -8,7 +8,7 @@ from megaman.backends.retro.emulator import FRAMES_PER_SECOND
 from megaman.backends.retro.starts import Start
 from megaman.env import MegaManEnv
 from megaman.rewards import Ending, Objective
-from megaman.settings import Episodes, Rewards
+from megaman.settings import Backend, Episodes, Rewards
 
 CREDITS_FRAMES = 600
 """How much of the ending is played."""
@@ -28,12 +28,14 @@ class GameEnv(MegaManEnv):
         episodes: Episodes,
         *,
         stages: int | None = None,
+        backend: Backend = "retro",
         render_mode: str | None = None,
     ) -> None:
         """With ``stages``, an episode is cut short once so many are cleared."""
         self.order = cartridge.order
         self.stages = len(self.order) if stages is None else stages
-        options: dict[str, Any] = {"power_on": True, "weapons": True, "render_mode": render_mode}
+        options: dict[str, Any] = {"power_on": True, "weapons": True}
+        options |= {"backend": backend, "render_mode": render_mode}
         super().__init__(cartridge, self.order[0], Objective(), rewards, episodes, **options)
         self.cleared: list[str] = []
         """The stages' names, in the order in which they were first cleared."""

@@ -4,7 +4,6 @@ In format 1, weights are lists: parameters in order, then buffers.
 """
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +43,7 @@ FIRST_ADDED = 2 + OLD_GROUNDS
 NEVER = -12.0
 """Their logit, in a detector that has not learned them."""
 CRITIC, BEFORE_WAIT = "mlp_extractor.critic.0.weight", 28
+EMBED, OLD_OBJECT, MEMORY_INPUTS = "features_extractor.embed.weight", 16, 4
 
 
 def _layers(prefix: str, names: str, parts: str = "weight bias") -> list[str]:
@@ -108,13 +108,15 @@ class MegaManMigration(Migration):
             case "config":
                 if isinstance(rewards := stored["settings"].get("rewards"), dict):
                     stored["settings"]["rewards"] = _idle(rewards)
+                if stored["settings"].get("network") == "scene":
+                    stored["settings"].setdefault("memory", False)
                 if stored.get("game_file_checksum") == ONE_STAGE_PRACTICE:
                     stored["game_file_checksum"] = practice_cartridge().checksum
             case "metrics":
                 stored["columns"] = [_idle(name) for name in stored["columns"]]
             case "model":
                 _add_grounds(stored["model"].get("detector", {}))
-                _add_wait(stored["model"].get("actor_critic", {}), {})
+                _add_inputs(stored["model"].get("actor_critic", {}))
             case "checkpoint":
                 _revise_learner(stored["learner"])
             case "sweep":
@@ -134,36 +136,37 @@ def _idle(node: Any) -> Any:
     return re.sub(r"\bdawdle$", "idle", node)
 
 
-def _add_grounds(arrays: Tree, names: Sequence[str] = ("cells.weight", "cells.bias")) -> None:
-    for name in names:
+def _add_grounds(arrays: Tree) -> None:
+    for name, filling in (("cells.weight", 0), ("cells.bias", NEVER)):
         if name in arrays and np.shape(arrays[name])[:1] == (FIRST_ADDED + 2,):
-            filling = NEVER if name == "cells.bias" else 0
             arrays[name] = np.insert(arrays[name], [FIRST_ADDED] * ADDED_GROUNDS, filling, axis=0)
 
 
-def _add_wait(weights: Tree, moments: Tree) -> None:
-    """The critic's input for the time without progress. The teacher's hint follows it."""
+def _add_inputs(weights: Tree) -> None:
+    """What is remembered of an object, and the critic's time without progress."""
+    if np.shape(weights.get(EMBED, 0))[1:] == (OLD_OBJECT,):
+        weights[EMBED] = np.pad(weights[EMBED], [(0, 0), (0, MEMORY_INPUTS)])
     if np.ndim(weights.get(CRITIC, 0)) == 2 and np.ndim(weights.get("action_net.bias", 0)) == 1:
         rows, columns = weights[CRITIC].shape
         if columns == rows + BEFORE_WAIT + len(weights["action_net.bias"]):
-            for arrays, name in ((weights, CRITIC), (moments, "exp_avg"), (moments, "exp_avg_sq")):
-                if name in arrays:
-                    arrays[name] = np.insert(arrays[name], rows + BEFORE_WAIT, 0, axis=1)
+            weights[CRITIC] = np.insert(weights[CRITIC], rows + BEFORE_WAIT, 0, axis=1)
 
 
 def _revise_learner(state: Tree) -> None:
-    """What was learned stays. The episodes under way, and a search's save states, begin again."""
+    """What was learned stays. The episodes under way, and a search's save states, begin again.
+
+    So do the scene networks' optimizers, which were Adam.
+    """
     if "base" in state:
         del state["archive"]
     if state.get("envs") and "game" in state["envs"][0]:
         state["warmup"] = state.pop("envs")[0].get("warmup", 0)
-    if "detector" in state:
+    if "detector" in state and "steps" not in state["detector"]["optimizer"]:
+        state.pop("envs", None)
         state.setdefault("patches", {"arrays": [], "added": 0})
         state.setdefault("errors", [])
-        _add_wait(state["agent"]["weights"], state["agent"]["optimizer"].get(CRITIC, {}))
+        _add_inputs(state["agent"]["weights"])
         _add_grounds(state["detector"]["weights"])
-        for name in ("cells.weight", "cells.bias"):
-            _add_grounds(state["detector"]["optimizer"].get(name, {}), ("exp_avg", "exp_avg_sq"))
 
 
 def _named(arrays: list[np.ndarray], network: Any) -> Tree:

@@ -8,11 +8,12 @@ import gymnasium
 import numpy as np
 
 from megaman.agents.ppo_scenes.features import scene_features
-from megaman.agents.ppo_scenes.scenes import SCENE
+from megaman.agents.ppo_scenes.scenes import SCENE, push
+from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.backends import buttons
 from megaman.backends.cartridge import STAGES, how_to_add, real_path
 from megaman.backends.route_files import game_route, read_presses
-from megaman.env import AXES, CHOICES, MegaManEnv, action_space, by_axis, sample_action
+from megaman.env import AXES, CHOICES, STACK, MegaManEnv, action_space, sample_action
 from megaman.routes import load_route, training_route
 from megaman.settings import (
     A_DAY,
@@ -117,6 +118,7 @@ class LearnedPolicy(MegaManPolicy):
 class ScenePolicy(LearnedPolicy):
     """The default recipe's detector and actor, on colour frames and their own past actions.
 
+    It remembers objects for as long as each observation follows on from the last.
     It has no value, since its critic needs figures from memory.
     """
 
@@ -125,7 +127,8 @@ class ScenePolicy(LearnedPolicy):
     def build(self, model: Tree) -> None:
         import torch
 
-        from megaman.agents.ppo_scenes.actor_critic import Actor, ActorCritic
+        from megaman.agents.ppo_scenes.actor import Actor
+        from megaman.agents.ppo_scenes.actor_critic import ActorCritic
         from megaman.agents.ppo_scenes.detection.network import Detector
         from megaman.agents.ppo_scenes.detection.reader import SceneReader
 
@@ -135,24 +138,29 @@ class ScenePolicy(LearnedPolicy):
         assign_module(self.actor_critic, model["actor_critic"])
         assign_module(self.detector, model["detector"])
         self.actor, self.reader = Actor(self.actor_critic), SceneReader(self.detector)
-        self._scenes: list[np.void] = []
+        self._scenes, self._memory = np.zeros(STACK, SCENE), np.zeros(1, TRACKS)
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
         before, frames = self.inputs, self._see(observation["frames"])
         earlier = None if self.blind else observation.get("earlier")
         # A frame stays in the stack for three steps, and is read once.
         moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
-        self._scenes = self._scenes[1:] if moved_on else []
-        for index in range(len(self._scenes), len(frames)):
+        if not moved_on:
+            self._memory["count"] = 0
+        scenes = self._scenes
+        for index in range(STACK - 1 if moved_on else 0, STACK):
             other = None if earlier is None else earlier[index]
-            self._scenes.append(self.reader.read_either(frames[index], other))
-        self.scene = self._scenes[-1]
+            push(scenes, self.reader.read_either(frames[index], other))
+        if self.settings.memory:
+            remember(self._memory[0], scenes)
+        self.scene = scenes[-1]
         weapon = [observation["weapon"]] if self.weapons else None
-        scenes = np.frombuffer(b"".join(scene.tobytes() for scene in self._scenes), SCENE).copy()
-        (features,) = scene_features(scenes[None], observation["actions"][None], weapon)
-        logits = self.actor.logits(features)
-        weights = [np.exp(axis - axis.max()) for axis in by_axis(logits)]
-        return self._sample(np.concatenate([axis / axis.sum() for axis in weights]))
+        (features,) = scene_features(
+            scenes[None], observation["actions"][None], weapon, self._memory
+        )
+        logits, sizes = self.actor.logits(features), self.actor_critic.axes
+        firsts = [0, *itertools.accumulate(sizes[:-1])]
+        return self._sample(np.exp(logits - np.logaddexp.reduceat(logits, firsts).repeat(sizes)))
 
 
 class GamePolicy(MegaManPolicy):

@@ -20,7 +20,6 @@ from shared.jit import jit
 
 TERMS = [term.name for term in dataclasses.fields(Rewards)]
 TOTALS = np.dtype([(term, "f8") for term in TERMS])
-IDLE_FRAMES = 240
 
 
 class Ending(StrEnum):
@@ -76,6 +75,7 @@ class Rules(NamedTuple):
     frame_skip: int
     stall_steps: float
     limit_steps: float
+    idle_frames: float = 240.0
 
     @classmethod
     def of(cls, objective: Objective, episodes: Episodes) -> "Rules":
@@ -206,7 +206,7 @@ def count_terms(
     n["health"] = np.int64(ram[memory.HEALTH]) - progress["health"]
     n["menu"] = ram[memory.WEAPON] != progress["weapon"]
     waited = (progress["steps"] - progress["closest_step"]) * rules.frame_skip
-    n["idle"] = steps * (waited > IDLE_FRAMES)
+    n["idle"] = steps * (waited > rules.idle_frames)
     ending = _ending(progress, ram, tables, rules)
     progress["ending"], n["spike"] = ending.value, ending == End.SPIKE
     n["death"] = ending == End.NO_HEALTH or ending == End.LIFE_LOST or ending == End.ITEM_MISSED

@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from megaman.backends import buttons, memory
+from megaman.backends import buttons
 from megaman.backends.cartridge import Cartridge, Stage
 from megaman.backends.fast_cpu.interpreter import Interpreter, convert_snapshot
 from megaman.backends.retro.starts import Start, route_starts, stage_start
@@ -63,8 +61,6 @@ class Trace(NamedTuple):
     """The player's centre in each frame, except while rooms scroll."""
     cells: tuple[GridCell, ...]
     """Where he stands or climbs, in order."""
-    weapons: np.ndarray
-    """By the cell's number, the weapon that he fires there on his way, or 0."""
 
 
 def trace_route(cartridge: Cartridge, stage: Stage, presses: buttons.Presses) -> Trace:
@@ -73,15 +69,12 @@ def trace_route(cartridge: Cartridge, stage: Stage, presses: buttons.Presses) ->
     console.load(convert_snapshot(start.snapshot))
     distances = distance_map(cartridge, stage.name)
     collision, path, cells = distances.collision, [], [distances.collision.start]
-    weapons = np.zeros(collision.tiles.shape, int)
     for mask in buttons.each_frame(buttons.after_frames(presses, buttons.length(start.presses))):
         console.run(mask)
-        state = memory.read_state(ram := console.ram())
+        state = console.state()
         if state.scrolling:
             continue
         path.append(collision.cell_at(state.screen, state.x, state.y))
         if state.supported and (cell := distances.cell_of(state)) != cells[-1]:
             cells.append(cell)
-        if mask & buttons.B and ram[memory.FIRING] and state.weapon:
-            weapons[cells[-1]] = state.weapon
-    return Trace(path, tuple(cells), weapons.ravel())
+    return Trace(path, tuple(cells))

@@ -24,6 +24,7 @@ from shared.settings import (
 from shared.values import flatten, to_table
 
 Task = Literal["stage", "boss", "route", "game"]
+Backend = Literal["retro", "interpreter"]
 Network = Literal["scene", "small", "nature"]
 ENV_IDS = dict.fromkeys(("stage", "route"), "GameAgents/MegaManStage-v0")
 ENV_IDS |= {"boss": "GameAgents/MegaManBoss-v0", "game": "GameAgents/MegaManGame-v0"}
@@ -49,7 +50,8 @@ class Rewards:
     health: float = 0.0
     """For each point of health gained, in the stage or the fight. A point lost costs as much."""
     idle: float = 0.0
-    """For each step after four seconds without coming closer than ever, except in the fight."""
+    """For each step after four seconds without coming closer than ever, except in the fight.
+    The default recipe's warm-up raises that to eight."""
     menu: float = 0.0
     """For each change of weapon."""
     spike: float = -10.0
@@ -89,13 +91,13 @@ class Curriculum:
     """The short episodes, begun part way along, that make up most of training."""
 
     seconds: Seconds = 20.0
-    """How long a short episode lasts. It stalls after half as long."""
+    """How long a short episode lasts."""
     retries: Share = 0.5
     """The share that begin a little before an earlier episode was hurt, died or stalled."""
     fights: Share = 0.05
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
     guidance: NonNegative = 10.0
-    """The weight, in hundredths, of the loss for imitating the scripted teacher where stuck."""
+    """The weight, in hundredths, of the loss for imitating teacher and route where stuck."""
     growing_steps: Count | None = None
     """The warm-up, over which lost health comes to cost in full and the teacher hints later.
     Deaths take four times as long. By default a quarter of the run, and none after --init."""
@@ -103,18 +105,18 @@ class Curriculum:
 
 @dataclass
 class DetectorSettings:
-    """How the detector learns, from stable-retro's pictures."""
+    """How the detector learns, from the interpreter's pictures."""
 
-    num_envs: Annotated[int, Meta(ge=1, le=4096)] = 24
+    num_envs: Annotated[int, Meta(ge=1, le=4096)] = 32
     """Environments that give pictures, shared out among the workers. Up to 4,096."""
     rollout_steps: Annotated[int, Meta(ge=1, le=1024)] = 1
     """Steps in each of them after each PPO update, up to 1,024."""
-    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 4
+    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 8
     """New frames for each gradient step, up to 4,096."""
     patches: Annotated[int, Meta(ge=1, le=8192)] = 128
     """In each gradient step, up to 8,192. They are the parts of recent frames that it misread."""
-    learning_rate: Rate = 3e-3
-    """Adam's."""
+    learning_rate: Rate = 1e-2
+    """SOAP's."""
 
 
 @dataclass
@@ -200,7 +202,7 @@ class PPOSettings(MegaManSettings):
     n_epochs: Annotated[int, Meta(ge=1, le=1000)] = 1
     """Passes over each rollout, up to 1,000. The scene network's draw steps by their advantage."""
     learning_rate: Rate = 1e-3
-    """Adam's."""
+    """SOAP's for the scene network, and Adam's for the others."""
     anneal_steps: Whole | None = None
     """The learning rates, the entropy bonus and the guidance fall to a fiftieth over this many
     steps. By default that is the whole run, to --steps or --minutes. 0 keeps them."""
@@ -224,6 +226,8 @@ class PPOSettings(MegaManSettings):
 class SceneSettings(PPOSettings):
     """The default recipe."""
 
+    memory: bool = True
+    """Tell the policy how long objects have stood still, and where some stood until lately."""
     curriculum: Curriculum = field(default_factory=Curriculum)
     detector: DetectorSettings = field(default_factory=DetectorSettings)
 
@@ -253,8 +257,9 @@ class PlayFlags(PlaySettings):
     """A path, or "practice". By default megaman.nes in the data folder, if it is there."""
     stage_models: list[Path] = field(default_factory=list)
     """For --task game: runs or models, each to play its stage in place of the shipped one."""
-    backend: Literal["retro"] = "retro"
-    """stable-retro is the only emulator."""
+    backend: Backend = "retro"
+    """retro is stable-retro. interpreter is our own emulator, which is faster and has no sound.
+    Its buttons replay in stable-retro."""
     policy: str = "model"
     """model; random; blind, the model shown black frames; replay, a route's buttons whatever
     happens; human, with the arrow keys, X to jump, Z to shoot and Enter for START; or your own,
@@ -285,10 +290,10 @@ REWARDS = Rewards(
     new_screen=0.0,
     hit=0.0,
     health=0.3,
-    idle=-0.05,
+    idle=-0.08,
     menu=-0.02,
-    spike=-4.0,
-    death=-4.0,
+    spike=-6.0,
+    death=-6.0,
     boss_damaged=0.4,
     boss_hit=0.0,
     win=2.0,
@@ -309,8 +314,10 @@ def settings_for(keywords: Mapping[str, Any]) -> MegaManSettings:
 
 def preset(choices: MegaManSettings) -> Any:
     """The recipe for a task and a preset, with its limit. It has the type of ``choices``."""
+    if choices.task == "game":  # A stage refills his health, so little time goes on saving it.
+        return RouteSettings(task="game", minutes=60.0, search=Search(Costs(150.0, retry=300.0)))
     if not isinstance(choices, PPOSettings):
-        return RouteSettings(task=choices.task, minutes=60.0 if choices.task == "game" else 5.0)
+        return RouteSettings(task=choices.task, minutes=5.0)
     recipe, boss = type(choices)(task=choices.task, preset=choices.preset), choices.task == "boss"
     if choices.preset == "classic":
         if not isinstance(choices, PixelSettings):
@@ -321,13 +328,17 @@ def preset(choices: MegaManSettings) -> Any:
         )
         return replace(recipe, episodes=Episodes(perturb=False, route_starts=0.0), **CLASSIC)
     recipe.steps, recipe.workers = STAGE_STEPS, min(os.cpu_count() or 1, MOST_WORKERS)
-    if boss or choices.rom == "practice" or not (choices.rom or real_path().exists()):
-        recipe.steps = BOSS_STEPS if boss else PRACTICE_STEPS
-        recipe.num_envs, recipe.n_epochs = 64, 4
-        if isinstance(recipe, SceneSettings):
-            recipe.detector = DetectorSettings(32, rollout_steps=6 if boss else 2, batch_size=8)
-    elif isinstance(recipe, PixelSettings):
-        recipe.batch_size, recipe.n_epochs = 512, 2
+    brief = boss or choices.rom == "practice" or not (choices.rom or real_path().exists())
+    if brief:
+        recipe.steps, recipe.num_envs = BOSS_STEPS if boss else PRACTICE_STEPS, 64
+    if not isinstance(recipe, SceneSettings):
+        recipe.batch_size, recipe.n_epochs = (256, 4) if brief else (512, 2)
+    elif brief:
+        recipe.hidden, recipe.batch_size, recipe.n_epochs, recipe.learning_rate = 160, 256, 2, 5e-3
+        recipe.detector = DetectorSettings(rollout_steps=3 if boss else 1)
+    else:
+        recipe.hidden, recipe.batch_size, recipe.learning_rate = 160, 1024, 8e-3
+        recipe.gamma = 0.985
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
     episodes.dynamic_skip = isinstance(recipe, PixelSettings)
     return replace(recipe, episodes=episodes, rewards=replace(REWARDS))

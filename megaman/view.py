@@ -66,7 +66,7 @@ class MegaManViewer(Viewer):
             controls=CONTROLS,
             human=isinstance(policy, Human),
         )
-        self._frame: tuple[np.ndarray, Sound] | None = None
+        self._frame: tuple[np.ndarray, Sound | None] | None = None
         self._held, self._deciding = 0, False
 
     def add_frame(self, mask: int) -> None:

@@ -19,6 +19,8 @@ PROBES = 0x2A
 """Three bytes: what the player is touching."""
 STAGE = 0x31
 BOSS_STATE = 0x3E
+BOSS_MOVES = 0x3F
+"""The Yellow Devil counts the pieces of itself that it has thrown."""
 RANDOM = 0x46
 INVINCIBLE = 0x55
 BOSS_FLASH = 0x56
@@ -26,6 +28,7 @@ WEAPONS = 0x5D
 WEAPON = 0x5F
 """The one in hand or, while the menu is open, the cursor's place."""
 FIRING = 0x60
+BUTTONS_FORCED = 0x68
 HEALTH = 0x6A
 """The energy of each weapon after the buster follows it."""
 LIVES = 0xA6
@@ -82,12 +85,12 @@ WEAPON_NAMES = ("buster", "cutter", "ice", "bomb", "fire", "thunder", "arm", "ma
 MENU_PLACES = (0, 5, 4, 1, 6, 2, 3, 7)
 """Of each weapon. That is also its bit among the weapons won, though the buster's is never set."""
 
-PLATFORMS = (0x13, 0x27, 0x2C)
-"""The kinds of object that he can stand on: one that flies, a vanishing block, one on a track."""
 NOT_ENEMIES = frozenset(
     {
         0x10,  # The maker of vanishing blocks
-        *PLATFORMS,
+        0x13,  # What he can stand on: one that flies, a vanishing block, and one on a track
+        0x27,
+        0x2C,
         0x2F,  # Switches for sound and colour
         0x30,
         0x32,
@@ -139,7 +142,7 @@ class GameState(NamedTuple):
     @property
     def fighting(self) -> bool:
         """The boss has made its entrance and is not yet gone."""
-        return self.boss_state >= BOSS_FIGHTING
+        return self.boss_state >= BOSS_FIGHTING and not self.waiting
 
     @property
     def boss_beaten(self) -> bool:
@@ -160,9 +163,16 @@ def is_dead(ram: Ram) -> bool:
 
 
 @register_jitable
+def is_fighting(ram: Ram) -> bool:
+    """The Copy Robot's state says so too early, while its meter is still empty or filling."""
+    entered = not ram[BUTTONS_FORCED] or ram[OBJECT_HEALTH + BOSS_SLOT] == FULL_HEALTH
+    return ram[BOSS_STATE] >= BOSS_FIGHTING and entered
+
+
+@register_jitable
 def is_waiting(ram: Ram) -> bool:
     """The buttons do nothing: a room is scrolling in, or the boss is making its entrance."""
-    return ram[TRANSITION] != 0 or 0 < ram[BOSS_STATE] < BOSS_FIGHTING
+    return ram[TRANSITION] != 0 or (ram[BOSS_STATE] != 0 and not is_fighting(ram))
 
 
 @register_jitable
@@ -190,7 +200,7 @@ def is_cleared(ram: Ram) -> bool:
     """The tally starts six seconds later."""
     if has_orb(ram):
         return ram[Y + ORB_SLOT] == ABSENT and ram[HEALTH] > 0
-    beaten = ram[BOSS_STATE] >= BOSS_FIGHTING and ram[OBJECT_HEALTH + BOSS_SLOT] == 0
+    beaten = is_fighting(ram) and ram[OBJECT_HEALTH + BOSS_SLOT] == 0
     return beaten and ram[BOSS] in LAST_BOSSES and ram[HEALTH] > 0
 
 
@@ -201,7 +211,7 @@ def boss_health_left(ram: Ram, bosses: Sequence[int] | np.ndarray) -> int:
         return 0
     for index, boss in enumerate(bosses):
         later = FULL_HEALTH * (len(bosses) - index - 1)
-        if boss == ram[BOSS] and ram[BOSS_STATE] >= BOSS_FIGHTING:
+        if boss == ram[BOSS] and is_fighting(ram):
             return later + ram[OBJECT_HEALTH + BOSS_SLOT]
         if boss == ram[BOSS] and later:  # Before a stage's only fight, the number may be stale.
             return later + FULL_HEALTH * (ram[BOSS_STATE] != 0)

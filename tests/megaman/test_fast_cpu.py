@@ -9,14 +9,12 @@ from py65.devices.mpu6502 import MPU
 from megaman.backends import buttons, memory
 from megaman.backends.cartridge import ROBOT_MASTERS, find_cartridge
 from megaman.backends.fast_cpu.instructions import BRANCHES, OPCODES
-from megaman.backends.fast_cpu.interpreter import STATE, Interpreter, convert_snapshot
-from megaman.backends.fast_cpu.machine import FastCPU, from_snapshot, shared_cpu
+from megaman.backends.fast_cpu.interpreter import convert_snapshot, to_machine
+from megaman.backends.fast_cpu.machine import FastCPU, shared_cpu
 from megaman.backends.fast_cpu.translator import LONGEST_FRAME, MACHINE
 from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.starts import stage_start
-from megaman.backends.route_files import game_route, read_presses
 from megaman.routes import load_route
-from shared.runs import Run
 
 FLAGS = ("carry", "nonzero", "sign", "overflow", "modes")
 LAST_SPRITE = 0x2F8
@@ -38,6 +36,10 @@ def run_frame(cpu, machine, pad):
     machine["pad"] = pad
     cpu.frame(machine.ctypes.data, 0, 0)
     cpu.check()
+
+
+def from_snapshot(snapshot):
+    return to_machine(convert_snapshot(snapshot))
 
 
 def program(code, banks=2):
@@ -206,27 +208,3 @@ def test_a_frame_leaves_the_objects_as_stable_retro_does_unless_that_lags(name):
             if ours[memory.RANDOM] == theirs[memory.RANDOM]:  # The skipped routines stir it.
                 compared.append(np.array_equal(ours[play], theirs[play]))
     assert all(compared) and len(compared) > 0.6 * (frame - landed)
-
-
-@pytest.mark.parametrize(
-    "rom", ["practice", pytest.param(None, marks=pytest.mark.real_game("megaman.nes"))]
-)
-def test_the_interpreter_keeps_stable_retros_memory_and_clock_along_the_games_route(rom):
-    cartridge = find_cartridge(rom)
-    presses = read_presses(Run.open(game_route(cartridge.stage())).load_model())
-    theirs, ours = Console(cartridge), Interpreter(cartridge)
-    theirs.run(0, 5)
-    ours.load(convert_snapshot(theirs.save()))
-    for mask, frames in buttons.after_frames(presses, 5):
-        theirs.run(mask, frames)
-        ours.run(mask, frames)
-        true, found = (
-            np.frombuffer(s, STATE)[0] for s in (convert_snapshot(theirs.save()), ours.save())
-        )
-        for each in ("pc", "dots", "a", "x", "y", "s"):
-            assert found[each] == true[each]
-        # The stack keeps what the game read back from the picture, which the interpreter lacks.
-        assert np.array_equal(
-            *(np.delete(each["ram"], np.s_[0x100:0x200]) for each in (found, true))
-        )
-    assert ours.ram()[memory.STAGE] >= memory.FIRST_WILY

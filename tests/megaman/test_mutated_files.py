@@ -10,7 +10,7 @@ import pytest
 
 from megaman import play, train
 from megaman.backends.cartridge import read_cartridge
-from megaman.backends.fast_cpu.machine import from_snapshot
+from megaman.backends.fast_cpu.interpreter import convert_snapshot, to_machine
 from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.movie import read_movie, write_movie
 from megaman.backends.retro.starts import stage_start
@@ -52,7 +52,7 @@ def test_movies_and_their_states(practice, mutations, tmp_path, part):
     def read(path):
         movie = read_movie(path)
         if movie.snapshot:
-            assert from_snapshot(movie.snapshot)["bank"] < 8
+            assert to_machine(convert_snapshot(movie.snapshot))["bank"] < 8
             console.load(movie.snapshot)
         console.run(movie.presses[0][0])
 

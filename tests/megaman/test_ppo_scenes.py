@@ -7,10 +7,10 @@ import pytest
 
 import megaman
 from megaman import train
-from megaman.agents.ppo_scenes import scenes, vector_env
+from megaman.agents.ppo_scenes import scenes, stepping, vector_env
 from megaman.agents.ppo_scenes.detection import errors, patches, reader
 from megaman.agents.ppo_scenes.features import scene_features
-from megaman.agents.ppo_scenes.ppo import draw_steps
+from megaman.agents.ppo_scenes.ppo import DEMONSTRATION_WEIGHT, draw_steps
 from megaman.agents.ppo_scenes.trainer import SceneLearner, start_workers
 from megaman.agents.sb3 import action_probabilities
 from megaman.settings import PixelSettings, SceneSettings, preset
@@ -72,28 +72,28 @@ def schedules(monkeypatch):
     def watched(learner, *arguments):
         yield from update(learner, *arguments)
         agent, rewards = learner.ppo, learner.pool.local.rewards
-        left = agent.policy.optimizer.param_groups[0]["lr"] / 1e-3
-        assert learner.adam.param_groups[0]["lr"] == pytest.approx(3e-3 * left)
+        left = agent.learning_rate / learner.settings.learning_rate
+        assert learner.learning_rate == pytest.approx(1e-2 * left)
         assert agent.sb3.ent_coef == pytest.approx(learner.settings.ent_coef * left)
         assert agent.imitation_coef == pytest.approx(0.1 * left)
-        seen.append((round(left, 3), round(rewards.health / 0.3, 3), round(rewards.death / -4, 3)))
+        seen.append((round(left, 3), round(rewards.health / 0.3, 3), round(rewards.death / -6, 3)))
 
     monkeypatch.setattr(SceneLearner, "update", watched)
     return seen
 
 
-QUARTERS = [(1, 0.25, 0.25), (0.755, 1, 0.438), (0.51, 1, 0.625), (0.265, 1, 0.812)]
+QUARTERS = [(1, 0.25, 0.4), (0.755, 1, 0.55), (0.51, 1, 0.7), (0.265, 1, 0.85)]
 
 
 def test_schedules_follow_steps_and_init_pays_in_full(trained, schedules):
     parent = trained("parent", 4, "--ent-coef", 0)
     assert schedules == QUARTERS
     trained("parent", 8)
-    assert schedules[4] == (0.51, 1, 0.812)
+    assert schedules[4] == (0.51, 1, 0.85)
     trained("child", 2, "--init", parent.path)
     assert schedules[8:] == [(1, 1, 1), (0.51, 1, 1)]
     trained("fixed", 2, "--anneal-steps", 0, "--curriculum.growing-steps", 2 * AN_UPDATE)
-    assert schedules[10:] == [(1, 0.25, 0.25), (1, 0.625, 0.344)]
+    assert schedules[10:] == [(1, 0.25, 0.4), (1, 0.625, 0.475)]
 
 
 def test_schedules_follow_minutes(trained, schedules, monkeypatch):
@@ -104,7 +104,7 @@ def test_schedules_follow_minutes(trained, schedules, monkeypatch):
 
 def test_compiling_is_over_before_the_clock_runs(trained, monkeypatch):
     functions = (
-        vector_env.advance,
+        stepping.advance,
         vector_env.judge,
         scenes.read_scene,
         patches._labels,
@@ -201,24 +201,31 @@ def test_a_rollout_is_the_one_that_stable_baselines3_would_collect(ppo):
     assert all(np.allclose(*pair, atol=1e-5) for pair in zip(*rollouts, strict=True))
 
 
-def test_gradients_are_clipped(ppo):
-    ppo.play_rollout(0)
-    ppo.settings.max_grad_norm = 1e-3
-    ppo.train_on_draws(np.random.default_rng(0))
-    moments = [state["exp_avg"].ravel() for state in ppo.policy.optimizer.state.values()]
-    assert np.linalg.norm(np.concatenate(moments)) == pytest.approx(0.1 * 1e-3, rel=1e-3)
-
-
 def test_an_epoch_reports_entropy_and_follows_the_teachers_hints(ppo):
     ppo.play_rollout(0)
     buffer, ppo.imitation_coef = ppo.sb3.rollout_buffer, 0.5
     buffer.advantages[:], buffer.observations[..., -9:] = 0, 0
     buffer.observations[:, 0, -1] = 1  # One of the two is told to jump.
-    metrics = ppo.train_on_draws(np.random.default_rng(0))
+    before = ppo.policy.action_net.bias.detach().clone()
+    metrics = ppo.train_on_draws(buffer.observations[0, :0], np.random.default_rng(0))
     assert metrics["loss/entropy"] == pytest.approx(-np.log(2 * 5 * 2), abs=1e-2)
     assert metrics["loss/imitation"] == pytest.approx(np.log(2) / 2, abs=0.02)
-    *others, stay_down, jump = ppo.policy.action_net.bias.grad.tolist()
-    assert jump == pytest.approx(-stay_down) and -jump > 100 * max(map(abs, others))
+    *_, stay_down, jump = (ppo.policy.action_net.bias - before).tolist()
+    assert jump == pytest.approx(-stay_down, rel=1e-3) and jump > 0
+
+
+def test_a_demonstration_adds_to_the_imitation_loss_alone(ppo):
+    ppo.play_rollout(0)
+    buffer, ppo.learning_rate = ppo.sb3.rollout_buffer, 0
+    buffer.observations[..., -9:] = 0
+    shown = buffer.observations[0].copy()
+    shown[:, -1] = 1
+    plain, told = (
+        ppo.train_on_draws(rows, np.random.default_rng(0)) for rows in (shown[:0], shown)
+    )
+    expected = DEMONSTRATION_WEIGHT * np.log(2) * 2 / 16
+    assert told.pop("loss/imitation") == pytest.approx(expected, rel=0.02)
+    assert plain.pop("loss/imitation") == 0 and told == pytest.approx(plain, abs=1e-6)
 
 
 def test_the_default_policy_reads_no_memory_for_a_steps_length():

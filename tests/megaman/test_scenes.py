@@ -11,14 +11,15 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
+from megaman.agents.ppo_scenes.curriculum import BEFORE, BEYOND
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
-from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import JUMP, RIGHT, STAY, STAY_DOWN, hint
+from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, push, read_scene, read_tables
+from megaman.agents.ppo_scenes.teacher import hint
+from megaman.agents.ppo_scenes.tracks import REMEMBERED, TRACKS, remember
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.agents.sb3 import action_probabilities
 from megaman.backends import memory
-from megaman.backends.cartridge import find_cartridge
 from megaman.backends.fast_cpu.machine import Function
 from megaman.env import ACTIONS, CHOICES
 from megaman.factory import build, make
@@ -71,6 +72,28 @@ def test_objects_come_nearest_first_and_a_scrolling_camera_does_not_move_them():
     assert (objects[:2, [10, 11, 14, 15]] * 8).tolist() == [[-8, 4, -8, 4], [0, 0, 0, 0]]
 
 
+def watch(*sights):
+    """The objects' features after a scene for each sight: its one object's x, or None."""
+    scenes, memories = np.zeros((1, 3), SCENE), np.zeros(1, TRACKS)
+    for step, x in enumerate(sights):  # The camera goes 1 right each step.
+        (scene,) = np.zeros(1, SCENE)
+        scene["x"], scene["y"], scene["offset"] = 120, 100, -step % 16
+        if x is not None:
+            scene["count"], scene["objects"][0] = 1, (x - step, 90, 300)
+        push(scenes[0], scene)
+        remember(memories[0], scenes[0])
+    sprites, objects = objects_of(scene_features(scenes, np.zeros((1, 4, 3), int), None, memories))
+    return [(round(own[0] * 64), *own[[16, 19]] * 16) for own in objects[sprites >= 0]]
+
+
+def test_it_remembers_how_long_an_object_has_stood_and_where_one_stood():
+    assert watch(*[160] * 11) == watch(*[160] * 8, None, 161, 160) == [(30, 10, 0)]
+    assert watch(*range(140, 180, 6)) == [(50, 0, 0)]
+    assert watch(*[160] * 11, *[None] * 5) == [(25, 10, 5)]
+    assert watch(*[160] * 11, *[None] * 5, 160) == [(24, 0, 0)]
+    assert watch(*[160] * 3, None) == watch(*[160] * 11, *[None] * (REMEMBERED + 1)) == []
+
+
 def test_privileged_inputs_reach_the_critic_and_never_the_actor():
     torch.manual_seed(0)
     policy = ActorCritic(FEATURES, ACTIONS, lambda _: 0, **actor_critic_options(16, LAYOUT))
@@ -116,7 +139,7 @@ def test_the_fast_cpu_pays_what_the_environment_pays(practice):
     envs.reset()
     env.reset(seed=0)
     env.console.load(*env.start)  # Without the frame that it waited for its picture.
-    paid = []
+    env.tracker.rules, paid = envs.limits[0], []  # It may wait for longer.
     for action in (
         [(0, 2, 0)] * 8 + [(0, 2, 1)] * 8 + [(0, 2, 0)] * 12 + [(0, 2, 1)] * 10 + [(0, 2, 0)] * 999
     ):
@@ -147,7 +170,7 @@ def test_a_short_episode_that_falls_goes_back_a_little_and_a_whole_one_does_not(
     assert ram[memory.X] != first[memory.X] and not memory.is_dead(ram) and envs.short[0]
 
 
-@pytest.mark.parametrize(("warmup", "share"), [(0, 0.25), (2, 0.625), (9, 1)])
+@pytest.mark.parametrize(("warmup", "share"), [(0, 0.4), (2, 0.7), (9, 1)])
 def test_a_new_policy_pays_less_for_a_death(practice, warmup, share):
     settings = recipe(route_starts=0, perturb=False)
     envs = SceneVectorEnv(practice, settings, 1)
@@ -155,12 +178,13 @@ def test_a_new_policy_pays_less_for_a_death(practice, warmup, share):
     envs.reset()
     info = walk_into_the_first_pit(envs)
     assert info["ending"] == "life_lost"
-    assert info["reward_totals"]["death"] == share * settings.rewards.death
+    assert info["reward_totals"]["death"] == pytest.approx(share * settings.rewards.death)
 
 
 def test_a_start_that_is_already_falling_is_never_kept_as_a_retry(practice):
     envs = SceneVectorEnv(practice, recipe(route_starts=0, perturb=False), 1)
     envs.reset()
+    envs.starts = envs.starts._replace(route=envs.starts.route[:1])
     envs.starts.failures[:] = envs.starts.route[0]
     for _ in range(30):
         walk_into_the_first_pit(envs)
@@ -182,7 +206,8 @@ def test_the_detectors_errors_come_into_training_after_the_warm_up(practice, war
 def test_retries_begin_shortly_before_what_went_wrong(practice):
     settings = recipe(route_starts=1.0)
     envs = SceneVectorEnv(practice, settings, 1)
-    envs.starts = envs.starts._replace(route=envs.starts.route[-1:], retries=0.0)
+    envs.starts = envs.starts._replace(route=envs.starts.route[envs.starts.fight :][:1], fight=0)
+    envs.starts = envs.starts._replace(retries=0.0)
     envs.reset()
     assert len({state.tobytes() for state in envs.starts.failures[0]["machine"]}) == 1
     while not envs.step(np.zeros((1, 3), int))[2][0]:  # The boss wears him down.
@@ -193,59 +218,49 @@ def test_retries_begin_shortly_before_what_went_wrong(practice):
     assert envs.progress["health"][0] == 28
 
 
-def advice_in(env, start, weapons=()):
-    """The teacher's, once he has been stuck at a start for long."""
-    env.reset(options={"start": start})
-    env.press(0)
-    ram, tracker = np.frombuffer(env.console.ram(), np.uint8), env.tracker
-    out, used = np.zeros(env.action_space.nvec.sum()), np.zeros(len(tracker.tables.tiles), int)
-    used[:] = weapons or 0
-    hint(ram, tracker.progress, tracker.tables, used, -99.0, out)
-    return out.tolist()
-
-
-def test_the_teacher_names_the_routes_weapon_until_it_is_in_hand():
-    env = make(stage="dock", perturb=False)
-    assert advice_in(env, env.start, 1)[CHOICES:] == [0, 0, 1] + [0] * 6
-    env.step((0, 0, 0, 2))
-    start = env.start._replace(snapshot=env.console.save())
-    assert advice_in(env, start, 1)[CHOICES:] == [1] + [0] * 8
-
-
-@pytest.mark.parametrize(
-    ("rom", "stage"),
-    [("practice", "dock"), pytest.param(None, "guts", marks=pytest.mark.real_game("megaman.nes"))],
-)
-def test_the_teacher_waits_at_no_cost_while_a_platform_is_away_and_then_jumps(rom, stage):
-    settings = recipe(route_starts=0, perturb=False, stall_seconds=60)
-    settings.stage = stage
-    envs = SceneVectorEnv(find_cartridge(rom), settings, 1)
+def dock(practice, **episodes):
+    settings = recipe(**episodes)
+    settings.stage = "dock"
+    envs = SceneVectorEnv(practice, settings, 1)
     envs.reset()
-    ram, idle = envs.states["machine"]["ram"][0], np.zeros((1, 3 + (stage == "dock")), int)
-    nearer, tiles = envs.tables.nearer[0], envs.tables.tiles
-    ledge = next(c for c in range(len(tiles) - 16) if nearer[c] < 0 <= nearer[c - 1] == c)
-    screen, row, column = ledge // 240, ledge // 16 % 15, ledge % 16
-    envs.states[0] = min(
-        envs.starts.route,
-        key=lambda s: abs(
-            s["machine"]["ram"][[memory.SCREEN, memory.X]] @ (256, 1) - screen * 256 - column * 16
-        ),
-    )
-    ram[[memory.SCREEN, memory.X, memory.Y]] = screen, column * 16, row * 16 + 4
-    seen, ready = set(), []
-    for step in range(220):
-        features, (reward,), _ = envs.step(idle)
-        hints = features[0, -envs.layout.actions().nvec.sum() :]
-        if step > 70:
-            seen.add((bool(hints[STAY] and hints[STAY_DOWN]), round(float(reward), 2)))
-        ready += [envs.states.copy()] * bool(hints[JUMP] and hints[RIGHT])
-    assert seen == {(True, 0), (False, -0.05)} and 0 < len(ready) < 110
-    envs.states[:] = ready[min(2, len(ready) - 1)]
-    idle[0, 1:3] = 2, 1
-    for _ in range(12):
-        if envs.step(idle)[1][0] > 0:
-            break
-    assert memory.is_standing(ram) and ram[memory.X] != column * 16 and ram[memory.Y] < row * 16 + 9
+    return envs
+
+
+def test_the_routes_actions_lead_from_each_of_its_states_to_the_next(practice):
+    envs = dock(practice, perturb=False)
+    route, followed = envs.starts.route, []
+    place = [memory.SCREEN, memory.X, memory.Y, memory.WEAPON]
+    for state, action, following in zip(route, envs.shown, route[1:], strict=False):
+        envs.states[0] = state
+        envs._advance(envs.states, action[None], envs.salts, envs.rng)
+        ours, theirs = (each["machine"]["ram"][place] for each in (envs.states[0], following))
+        followed.append(np.array_equal(ours, theirs))
+    assert np.mean(followed) > 0.9 and 2 in envs.shown[:, 3]  # It takes the cutter.
+    assert route["machine"]["ram"][envs.starts.fight, memory.BOSS_STATE] == memory.BOSS_FIGHTING
+
+
+def test_the_route_is_shown_where_an_episode_fell_and_only_until_one_goes_well(practice):
+    envs = SceneVectorEnv(practice, recipe(route_starts=0, perturb=False), 1)
+    envs.reset()
+    assert not len(envs.demonstrations(9))
+    walk_into_the_first_pit(envs)
+    (step,), rams = envs.starts.troubles, envs.starts.route["machine"]["ram"]
+    assert not memory.is_standing(rams[step - 1]) and memory.is_standing(rams[step])  # Past it.
+    hints = envs.demonstrations(200)[:, -CHOICES:]
+    jumps = envs.shown[max(step - BEFORE, 0) : step + BEYOND, 2].mean()
+    assert (hints.sum(1) == 3).all() and hints[:, -1].mean() == pytest.approx(jumps, abs=0.15)
+    envs.limits = [each._replace(limit_steps=1.0) for each in envs.limits]
+    envs.limits = tuple(envs.limits)
+    envs.step(np.zeros((1, 3), int))
+    assert not len(envs.demonstrations(9))
+
+
+@pytest.mark.parametrize(("warmup", "seconds"), [(0, 4), (1, 8)])
+def test_waiting_is_free_for_longer_after_the_warm_up(practice, warmup, seconds):
+    envs = dock(practice, route_starts=0)
+    envs.prepare(0, warmup, Errors.none())
+    rewards = [envs.step(np.zeros((1, 4), int))[1][0] for _ in range(150)]
+    assert np.flatnonzero(rewards)[0] == 15 * seconds
 
 
 def test_a_block_is_in_the_scene_until_it_is_broken(practice):
@@ -261,7 +276,11 @@ def test_the_teacher_climbs_without_firing_and_walks_towards_the_boss(start_wher
     env = make(perturb=False)
 
     def advice(where):
-        return advice_in(env, start_where(where))
+        env.reset(options={"start": start_where(where)})
+        env.press(0)
+        ram, out = np.frombuffer(env.console.ram(), np.uint8), np.zeros(CHOICES)
+        hint(ram, env.tracker.progress, env.tracker.tables, -99.0, out)
+        return out.tolist()
 
     climbing = advice(lambda s: s.climbing and s.screen == 2 and 16 < s.y < 48)
     assert climbing == [1, 0, 0, 0, 0, 1, 0, 1, 0]

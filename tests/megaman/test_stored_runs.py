@@ -8,7 +8,7 @@ import pytest
 
 import megaman
 from megaman.agents.ppo_scenes.features import MARKS
-from megaman.migration import CRITIC, NEVER
+from megaman.migration import CRITIC, EMBED, NEVER, OLD_OBJECT
 from megaman.stage.tiles import Tile
 from shared.checkpoints import load_tree
 from shared.migration import upgrade
@@ -58,6 +58,9 @@ def test_a_resume_keeps_what_was_learned_and_a_renamed_term_keeps_its_value():
     before, after = (each["agent"]["weights"][CRITIC] for each in (old, new))
     wait = len(before) + MARKS + 4
     assert not after[:, wait].any() and np.array_equal(np.delete(after, wait, axis=1), before)
+    before, after = (each["agent"]["weights"][EMBED] for each in (old, new))
+    assert np.array_equal(after[:, :OLD_OBJECT], before) and not after[:, OLD_OBJECT:].any()
+    assert run.config["settings"]["memory"] is False
 
 
 def test_a_sweeps_settings_are_renamed():

@@ -71,14 +71,14 @@ def test_only_the_cutter_breaks_the_crate(practice, weapon, breaks):
     assert (env.tracker.state.x > 96) == breaks
 
 
-def test_the_route_rides_the_platform_and_fires_the_cutter(practice):
+def test_the_route_rides_the_platform(practice):
     dock = practice.stage("dock")
     trace = trace_route(practice, dock, load_route(dock))
     assert {cell[:2] for cell in distance_map(practice, "dock", trace.cells).on_objects} <= {
         (6, 9),
         (7, 9),
     }
-    assert distance_map(practice, "dock", trace.cells).on_objects and trace.weapons.max() == 1
+    assert distance_map(practice, "dock", trace.cells).on_objects
 
 
 def test_a_stage_without_an_orb_ends_with_its_boss(played):
@@ -236,12 +236,30 @@ def test_with_workers_too_and_no_process_is_left(tmp_path, practice, bare, stop,
 
 
 @real
-def test_the_shipped_search_clears_its_stages_without_losing_a_life(played, bare):
+def test_the_shipped_search_reaches_the_ending_without_losing_a_life(played):
     (episode,) = played("--task", "game", "--policy", "replay")["episodes"]
-    cleared = [*Run.open(MODELS / "game-route").load_model()["stages"]]
-    assert (episode["stages_cleared"], episode["lives_lost"]) == (cleared, 0)
-    assert len(cleared) >= 7 and cleared == [*REAL_ORDER][: len(cleared)]
-    assert bare(find_cartridge(None), episode["buttons"])[-1][memory.WEAPONS] == 0xFE
+    assert (episode["stages_cleared"], episode["lives_lost"]) == ([*REAL_ORDER], 0)
+    assert episode["ending"] == "the_end"
+
+
+@real
+@pytest.mark.parametrize("stage", REAL_ORDER[-4:])
+def test_each_of_dr_wilys_stages_begins_and_its_route_beats_the_last_boss(played, stage):
+    flags = "--stage", stage, "--task", "route", "--backend", "interpreter"
+    (episode,) = played(*flags)["episodes"]
+    assert (episode["ending"], episode["score"]) == ("boss_beaten", 1)
+
+
+@pytest.mark.parametrize(
+    ("forced", "health", "fighting"), [(1, 0, 0), (1, 9, 0), (1, 28, 1), (0, 0, 1)]
+)
+def test_the_copy_robot_is_not_beaten_before_its_meter_has_filled(forced, health, fighting):
+    ram = bytearray(0x800)
+    ram[memory.BOSS], ram[memory.BOSS_STATE], ram[memory.HEALTH] = 7, memory.BOSS_FIGHTING, 28
+    ram[memory.BUTTONS_FORCED], ram[memory.OBJECT_HEALTH + memory.BOSS_SLOT] = forced, health
+    state = memory.read_state(bytes(ram))
+    assert (state.fighting, state.waiting, state.cleared) == (fighting, not fighting, not forced)
+    assert memory.boss_health_left(ram, (7,)) == (28 if forced else 0)
 
 
 @real

@@ -22,8 +22,8 @@ RETRY_FRAMES = 24
 """Each try from a state makes it count as this much later."""
 MOMENTS_A_CELL = 64
 CELLS_KEPT = 2000
-ENERGY_FRAMES = 30
-"""The cost of each point that the Magnet Beam has spent."""
+ENERGY_FRAMES = 80
+"""The cost of the first point that the Magnet Beam spends. Later ones cost more."""
 
 
 @dataclass
@@ -114,7 +114,7 @@ class Archive:
             + cell.ahead
             + self.greed * max(cell.ahead - self.horizon, 0)
             + self.costs.health * FULL_HEALTH * math.log(FULL_HEALTH / cell.health)
-            + ENERGY_FRAMES * cell.spent
+            + ENERGY_FRAMES * FULL_HEALTH * -math.log(1 - cell.spent / (FULL_HEALTH + 1))
             + self.costs.retry * math.sqrt(record.tries)
         )
 

@@ -29,7 +29,8 @@ BUSTER, CUTTER, THUNDER, ARM, MAGNET = (
 )
 WEAKNESSES = {1: "thunder", 2: "fire", 3: "ice", 4: "cutter", 6: "thunder", 7: "fire", 9: "fire"}
 """By the boss's number. The buster does for the others."""
-SLOW_BOSSES, SLOW_BOSS_FRAMES = ((6,), (8,)), 150
+YELLOW_DEVIL = 6
+SLOW_BOSSES, SLOW_BOSS_FRAMES = ((YELLOW_DEVIL,), (8,)), 150
 """These can be hit only every several seconds, so a point of their health takes this long."""
 
 
@@ -191,12 +192,19 @@ class Explorer:
         a_point = SLOW_BOSS_FRAMES if self.slow_boss else BOSS_FRAMES
         fights = a_point * left + KILL_FRAMES * math.ceil(left / FULL_HEALTH) + ORB_FRAMES
         way = float(distances.frames[position])
-        if in_a_fight := state.fighting or screen == self.collision.boss_screen:
+        in_a_fight = state.fighting or screen == self.collision.boss_screen
+        last_fight = state.fighting and ram[memory.BOSS] == self.stage.number
+        if last_fight and screen < self.collision.boss_screen:
+            way = math.inf  # He has left by one of Wily 3's pipes, and the fight cannot be won.
+        elif in_a_fight:
             if distances is self.onward:  # Where he stands in the room is no progress.
                 way = float(distances.frames[screen].min())
-            position = (
-                (screen, 0, column // 4) if self.slow_boss else (screen, row // 3, column // 2)
-            )
+            position = (screen, row // 3, column // 2)
+            if self.slow_boss:  # Each dodge of the Yellow Devil's pieces leads to a new cell.
+                pieces = ram[memory.BOSS_MOVES] * (
+                    ram[memory.BOSS] == YELLOW_DEVIL and state.fighting
+                )
+                position = (screen, pieces // 2, column // 8)
         return Cell(way + fights, position, state.health, spent, in_a_fight)
 
     def _weapon(self, state: GameState, failures: int, rng: random.Random) -> int:

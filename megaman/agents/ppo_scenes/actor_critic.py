@@ -7,18 +7,15 @@ Learning" (2017). Objects are pooled as in Zaheer et al., "Deep Sets" (2017).
 from typing import Any, Self
 
 import gymnasium
-import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from megaman.agents.ppo_scenes.dense import Dense, apply
 from megaman.agents.ppo_scenes.features import AN_OBJECT, Layout
 from megaman.agents.ppo_scenes.scenes import SPRITES
 from megaman.agents.sb3 import FOR_PLAY
 from megaman.env import CHOICES
-from shared.training import Diverged
 
 SPRITE_SIZE = 16
 KEEP_WEAPON = 4.0
@@ -116,45 +113,10 @@ class ActorCritic(MaskableActorCriticPolicy):
         self.mlp_extractor = Heads(self.features_dim, privileged)  # type: ignore[assignment]
 
 
-class Actor:
-    """A copy of the actor for play, which takes one step's features at a time."""
-
-    def __init__(self, policy: ActorCritic) -> None:
-        encoder: Any = policy.features_extractor
-        self.ends, self.eps = np.cumsum(encoder.layout)[:-1].tolist(), encoder.norm.eps
-        layers = encoder.embed, encoder.project, encoder.first, encoder.second, policy.action_net
-        self.embed, self.project, self.first, self.second, self.head = (
-            Dense.of(layer.weight, layer.bias) for layer in layers
-        )
-        tensors = encoder.own_sprite.weight, encoder.sprite.weight, *encoder.norm.parameters()
-        self.own_sprite, self.sprite, self.scale, self.shift = (
-            tensor.detach().numpy().copy() for tensor in tensors
-        )
-
-    def logits(self, features: np.ndarray) -> np.ndarray:
-        """Of each choice, axis after axis."""
-        own, sprites, objects, end = self.ends
-        pooled = np.zeros_like(self.project.bias)
-        entries = features[objects:end].reshape(-1, AN_OBJECT)
-        for sprite, entry in zip(features[sprites:objects].tolist(), entries, strict=True):
-            if sprite >= 0:
-                each = apply(self.embed, entry, relu=False) + self.sprite[int(sprite)]
-                pooled += apply(self.project, np.maximum(each, 0))
-        inputs = np.concatenate([self.own_sprite[int(features[0])], features[own:sprites], pooled])
-        with np.errstate(all="ignore"):
-            first = apply(self.first, inputs, relu=False)
-            first -= first.mean()
-            first = first / np.sqrt(first @ first / len(first) + self.eps) * self.scale + self.shift
-        logits = apply(self.head, apply(self.second, np.maximum(first, 0)), relu=False)
-        if not np.isfinite(logits).all():
-            raise Diverged("a network's output is not finite")
-        return logits
-
-
 def actor_critic_options(hidden: int, layout: Layout) -> dict[str, Any]:
     """Its ``policy_kwargs``."""
     return {
         "features_extractor_class": SceneEncoder,
         "features_extractor_kwargs": {"hidden": hidden, "layout": layout},
-        "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+        "optimizer_class": FOR_PLAY["optimizer_class"],
     }

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.demonstration import Demonstration
+from megaman.backends import memory
 from megaman.settings import Rewards, SceneSettings
+from megaman.stage.progress import NOWHERE, ProgressTables, cell_number, leg_of
 from shared.jit import jit
 
 RECENT_EVERY, RECENT = 8, 6
@@ -17,18 +20,27 @@ TOO_LATE = 2
 """The newest copies, which are passed over. A start in mid-fall would fail again and so be kept
 again, until such starts filled the list."""
 FAILURES_AN_ENV = 8
-WARMUPS = {"health": 1, "spike": 4, "death": 4}
-"""How many warm-up periods a penalty takes to reach its full size. A new policy that paid for every
-hit would hide, and a hard jump gets no practice once failing costs more than waiting before it."""
-FIRST_SHARE = 0.25
+BEFORE, BEYOND = 30, 15
+"""The route's steps around a place where the policy got no farther."""
+ROUTE_RETRIES = 0.5
+"""Of the failure starts that such a place gives, the share that are the route's own states."""
+WARMUPS = {"health": (0.25, 1), "spike": (0.4, 4), "death": (0.4, 4), "idle": (0.4, 4)}
+"""A penalty's first share, and the warm-up periods that it takes to reach its full size. A new
+policy that paid for every hit would hide, and a hard jump gets no practice once failing costs more
+than waiting before it."""
+PERIODS = 4
+"""In a run."""
+IDLE_FRAMES = (240, 480)
+"""How long he may wait at no cost, at the start of the warm-up and after it. A policy that pays for
+waiting takes the first chance at a platform, and not the safest."""
 MISREADING = (1, 2)
 """The warm-up periods between which the detector's errors come in. A new one's would blind it."""
 
 
 def schedule_penalties(rewards: Rewards, full: Rewards, warmup: float) -> None:
     """Set the penalties in ``rewards`` to their share of ``full``, after so many periods."""
-    for term, periods in WARMUPS.items():
-        share = float(np.interp(warmup, (0, periods), (FIRST_SHARE, 1.0)))
+    for term, (first, periods) in WARMUPS.items():
+        share = float(np.interp(warmup, (0, periods), (first, 1.0)))
         setattr(rewards, term, share * getattr(full, term))
 
 
@@ -36,7 +48,12 @@ class StartStates(NamedTuple):
     """The states that episodes begin from, and the settings that choose among them."""
 
     route: np.ndarray
-    """The episode's own start is first, and the fight's last."""
+    """Every step of it. The episode's own start is first."""
+    behind: np.ndarray
+    """For each of those, minus the least distance so far."""
+    fight: int
+    troubles: np.ndarray
+    """For each environment, the route's step at which its last episode fell or stalled, if any."""
     recent: np.ndarray
     failures: np.ndarray
     route_starts: float
@@ -45,14 +62,35 @@ class StartStates(NamedTuple):
     short_steps: float
 
     @classmethod
-    def of(cls, settings: SceneSettings, route: np.ndarray, num_envs: int) -> "StartStates":
+    def of(
+        cls,
+        settings: SceneSettings,
+        demonstration: Demonstration,
+        tables: ProgressTables,
+        num_envs: int,
+    ) -> "StartStates":
+        route, _, fight = demonstration
+        if settings.task == "boss":
+            route, fight = route[fight:][:1], 0
+        behind = -np.minimum.accumulate(_distances(route, tables))
         recent, failures = (
             np.zeros((num_envs, count), route.dtype) for count in (RECENT, FAILURES_AN_ENV)
         )
-        curriculum = settings.curriculum
+        curriculum, troubles = settings.curriculum, np.full(num_envs, NOWHERE)
         shares = settings.episodes.route_starts, curriculum.retries, curriculum.fights
         steps = 60 * curriculum.seconds / settings.episodes.frame_skip
-        return cls(route, recent, failures, *map(float, (*shares, steps)))
+        return cls(route, behind, fight, troubles, recent, failures, *map(float, (*shares, steps)))
+
+
+@jit()
+def _distances(states: np.ndarray, tables: ProgressTables) -> np.ndarray:
+    """Infinite where he is in the air."""
+    distances = np.full(len(states), np.inf)
+    for index in range(len(states)):
+        ram = states[index]["machine"]["ram"]
+        if memory.is_standing(ram) or ram[memory.FLAGS] & memory.ON_LADDER:
+            distances[index] = tables.distances[leg_of(ram), cell_number(ram, tables)]
+    return distances
 
 
 @jit()
@@ -93,6 +131,16 @@ def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Gene
 
 
 @jit()
+def add_trouble(starts: StartStates, index: int, closest: float, rng: np.random.Generator) -> None:
+    """An episode fell or stalled at this distance. The route shows how to go on from there."""
+    starts.troubles[index] = np.searchsorted(starts.behind, -closest, side="right")
+    if rng.random() < ROUTE_RETRIES:
+        owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
+        step = starts.troubles[index] - BEFORE + int(rng.random() * (BEFORE + BEYOND))
+        starts.failures[owner, place] = starts.route[min(max(step, 0), len(starts.route) - 1)]
+
+
+@jit()
 def sample_start(starts: StartStates, out: np.ndarray, rng: np.random.Generator) -> bool:
     """Put a start in ``out[0]``. Returns whether its episode is a short one."""
     if rng.random() >= starts.route_starts:
@@ -103,5 +151,5 @@ def sample_start(starts: StartStates, out: np.ndarray, rng: np.random.Generator)
         out[0] = starts.failures[owner, place]
     else:
         fight = rng.random() < starts.fights
-        out[0] = starts.route[-1 if fight else int(rng.random() * len(starts.route))]
+        out[0] = starts.route[starts.fight if fight else int(rng.random() * len(starts.route))]
     return True

@@ -39,10 +39,3 @@ def linear_relu(layer: Dense, inputs: np.ndarray, out: np.ndarray) -> None:
     linear(layer, inputs, out)
     for index in range(len(out)):
         out[index] = 0 if out[index] < 0 else out[index]
-
-
-def apply(layer: Dense, inputs: np.ndarray, *, relu: bool = True) -> np.ndarray:
-    """The outputs, from Python."""
-    out = np.empty_like(layer.bias)
-    (linear_relu if relu else linear)(layer, inputs, out)
-    return out

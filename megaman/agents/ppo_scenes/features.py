@@ -1,11 +1,12 @@
-"""The policy's input: the last scenes and its own last actions, seen from the player."""
+"""The policy's input: the last scenes, its memory and its last actions, seen from the player."""
 
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
-from megaman.agents.ppo_scenes.scenes import ACROSS, HEIGHT, WIDTH
+from megaman.agents.ppo_scenes.scenes import ACROSS, HEIGHT, WIDTH, scroll
+from megaman.agents.ppo_scenes.tracks import TRACKS, find_track
 from megaman.backends.memory import WEAPON_NAMES
 from megaman.env import CHOICES, STACK, WEAPON_CHOICES, action_space
 from megaman.stage.tiles import ROWS, TILE, Tile
@@ -18,6 +19,8 @@ NEAREST = 8
 """How many objects he attends to."""
 LONGEST_MOVE = 40
 """An object is taken for the nearest one of the scene before, within this many pixels."""
+RECALLED = 96
+"""An object that has gone counts as one while he is within this many pixels of where it stood."""
 COARSE = 3
 """The whole picture's walls are also given, in squares of this many tiles."""
 
@@ -25,7 +28,7 @@ SELF = (
     7 + 4 * (STACK - 1) + ROWS + ACROSS + TILE // 2 + PAST_ACTIONS * CHOICES
     + 2 * (2 * REACH + 1) ** 2 + (ROWS // COARSE) * (ACROSS // COARSE)
 )  # fmt: skip
-AN_OBJECT = 16
+AN_OBJECT = 20
 MARKS = 24
 GROUND_CODES = np.zeros((len(Tile), 2), np.float32)
 """Two figures for each kind of tile. The first tells whether it holds him up or kills him."""
@@ -73,12 +76,6 @@ def _limited(value: float) -> float:
 
 
 @jit()
-def _scroll(newer: np.void, older: np.void) -> int:
-    """How far the camera went right, going by where the tiles begin."""
-    return (older["offset"] - newer["offset"] + TILE // 2) % TILE - TILE // 2
-
-
-@jit()
 def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> None:
     now = scenes[-1]
     column, within = divmod(now["x"] - now["offset"] + TILE // 2, TILE)
@@ -90,7 +87,7 @@ def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> 
     at = 7
     for index in range(1, STACK):
         newer, older = scenes[index], scenes[index - 1]
-        out[at] = _limited((newer["x"] - older["x"] + _scroll(newer, older)) / 5)
+        out[at] = _limited((newer["x"] - older["x"] + scroll(newer, older)) / 5)
         fall = newer["y"] - older["y"]
         out[at + 1], out[at + 2] = _limited(fall / 16), _limited(fall / 4)
         out[at + 3] = older["facing"]
@@ -122,43 +119,78 @@ def _describe_self(scenes: np.ndarray, actions: np.ndarray, out: np.ndarray) -> 
 @jit()
 def _before(x: Any, y: Any, newer: np.void, older: np.void) -> tuple[Any, Any, int, int]:
     """Where an object was in the older scene, and how far it has gone since, right and down."""
-    scroll, least, found = _scroll(newer, older), LONGEST_MOVE, (x, y, 0, 0)
+    moved, least, found = scroll(newer, older), LONGEST_MOVE, (x, y, 0, 0)
     for index in range(older["count"]):
         other = older["objects"][index]
-        right, down = x + scroll - other["x"], y - other["y"]
+        right, down = x + moved - other["x"], y - other["y"]
         if abs(right) + abs(down) < least:
-            least, found = abs(right) + abs(down), (x + scroll - right, y - down, right, down)
+            least, found = abs(right) + abs(down), (x + moved - right, y - down, right, down)
     return found
 
 
 @jit()
-def _describe_objects(scenes: np.ndarray, sprites: np.ndarray, out: np.ndarray) -> None:
+def _describe_place(scenes: np.ndarray, x: int, y: int, out: np.ndarray) -> None:
     now = scenes[-1]
-    gaps = np.empty(now["count"])
-    for index in range(now["count"]):
+    right, down = x - now["x"], y - now["y"]
+    out[0], out[1], out[2], out[3] = right / 64, down / 64, abs(right) / 64, abs(down) / 64
+    out[4], out[5] = _limited(right / 24), _limited(down / 16)
+    out[6], out[7] = 2 * np.exp(-np.hypot(right, down) / 32), 2 * np.exp(-abs(down) / 12)
+    out[8], out[9] = now["facing"] * np.sign(right), _limited((now["y"] - scenes[-2]["y"]) / 12)
+
+
+@jit()
+def _describe_motion(scenes: np.ndarray, x: int, y: int, out: np.ndarray) -> None:
+    right, down = x - scenes[-1]["x"], y - scenes[-1]["y"]
+    x, y, went_right, went_down = _before(x, y, scenes[-1], scenes[-2])
+    out[10], out[11] = went_right / 8, went_down / 8
+    out[12], out[13] = went_right * np.sign(right) / 8, went_down * np.sign(down) / 8
+    _, _, went_right, went_down = _before(x, y, scenes[-2], scenes[-3])
+    out[14], out[15] = went_right / 8, went_down / 8
+
+
+@jit()
+def _describe_objects(
+    scenes: np.ndarray, memory: np.void, sprites: np.ndarray, out: np.ndarray
+) -> None:
+    """Those in the scene, and those that are remembered."""
+    now, tracks = scenes[-1], memory["tracks"]
+    shown = to_int(now["count"])
+    gaps = np.full(shown + memory["count"] + 1, np.inf)
+    for index in range(shown):
         entry = now["objects"][index]
         gaps[index] = np.hypot(entry["x"] - now["x"], entry["y"] - now["y"])
+    for index in range(memory["count"]):
+        gap = np.hypot(tracks[index]["x"] - now["x"], tracks[index]["y"] - now["y"])
+        if tracks[index]["unseen"] and gap <= RECALLED:
+            gaps[shown + index] = gap
     sprites[:] = -1
-    for rank in range(min(len(gaps), NEAREST)):
-        index = to_int(gaps.argmin())
-        gap, gaps[index] = gaps[index], np.inf
-        entry, own = now["objects"][index], out[rank * AN_OBJECT :]
-        x, y, sprites[rank] = np.int64(entry["x"]), np.int64(entry["y"]), entry["sprite"]
-        right, down = x - now["x"], y - now["y"]
-        own[0], own[1], own[2], own[3] = right / 64, down / 64, abs(right) / 64, abs(down) / 64
-        own[4], own[5] = _limited(right / 24), _limited(down / 16)
-        own[6], own[7] = 2 * np.exp(-gap / 32), 2 * np.exp(-abs(down) / 12)
-        own[8], own[9] = now["facing"] * np.sign(right), _limited((now["y"] - scenes[-2]["y"]) / 12)
-        x, y, went_right, went_down = _before(x, y, now, scenes[-2])
-        own[10], own[11] = went_right / 8, went_down / 8
-        own[12], own[13] = went_right * np.sign(right) / 8, went_down * np.sign(down) / 8
-        _, _, went_right, went_down = _before(x, y, scenes[-2], scenes[-3])
-        own[14], own[15] = went_right / 8, went_down / 8
+    for rank in range(NEAREST):
+        index, own = to_int(gaps.argmin()), out[rank * AN_OBJECT :]
+        if gaps[index] == np.inf:
+            return
+        gaps[index], track = np.inf, index - shown
+        if index < shown:
+            entry = now["objects"][index]
+            sprites[rank], track = entry["sprite"], find_track(memory, entry)
+            _describe_place(scenes, to_int(entry["x"]), to_int(entry["y"]), own)
+            _describe_motion(scenes, to_int(entry["x"]), to_int(entry["y"]), own)
+        else:
+            sprites[rank] = tracks[track]["sprite"]
+            _describe_place(scenes, to_int(tracks[track]["x"]), to_int(tracks[track]["y"]), own)
+        if track < memory["count"]:
+            age, unseen = tracks[track]["age"], tracks[track]["unseen"]
+            own[16], own[17] = min(age / 16, 3), 1 - np.exp(-age / 4)
+            own[18], own[19] = min(unseen, 2), unseen / 16
 
 
 @jit()
 def describe(
-    scenes: np.ndarray, actions: np.ndarray, weapon: int, layout: Layout, out: np.ndarray
+    scenes: np.ndarray,
+    memory: np.void,
+    actions: np.ndarray,
+    weapon: int,
+    layout: Layout,
+    out: np.ndarray,
 ) -> None:
     """Write the features of stacked scenes and past actions, newest last, over zeros."""
     out[0] = scenes[-1]["sprite"]
@@ -166,14 +198,17 @@ def describe(
     if layout.own > SELF:
         out[1 + SELF + min(weapon, len(WEAPON_NAMES) - 1)] = 1
     objects = out[1 + layout.own :]
-    _describe_objects(scenes, objects[:NEAREST], objects[NEAREST:])
+    _describe_objects(scenes, memory, objects[:NEAREST], objects[NEAREST:])
 
 
-def scene_features(scenes: np.ndarray, actions: np.ndarray, weapons: Any = None) -> np.ndarray:
+def scene_features(
+    scenes: np.ndarray, actions: np.ndarray, weapons: Any = None, memories: Any = None
+) -> np.ndarray:
     """The features of a batch. Where there are weapons, give the one in hand for each."""
     layout = Layout.of(weapons is not None)
     features = np.zeros((len(scenes), layout.size()), np.float32)
+    memories = np.zeros(len(scenes), TRACKS) if memories is None else memories
     for index, out in enumerate(features):
         weapon = 0 if weapons is None else int(weapons[index])
-        describe(scenes[index], actions[index], weapon, layout, out)
+        describe(scenes[index], memories[index], actions[index], weapon, layout, out)
     return features

@@ -6,15 +6,20 @@ weighting to undo the bias, gives the same gradient from fewer steps. See Kathar
 Algorithms" (2017).
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from stable_baselines3.common.utils import explained_variance
 
 from megaman.agents import sb3
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic
+from megaman.agents.soap import SOAP
 
 EVEN_SHARE = 0.25
 """Of the draws, which ignore the advantage. Entropy and the teacher's hints count at every step."""
+DEMONSTRATION_WEIGHT = 4.0
+"""Of a route's step in the imitation loss, where a hint of the teacher's has 1."""
 LOSSES = ("loss/policy", "loss/value", "loss/entropy", "loss/imitation")
 
 
@@ -34,6 +39,10 @@ class PrioritisedPPO(sb3.PPO):
     envs: sb3.PoolVecEnv
     imitation_coef = 0.0
     """The weight of the imitation loss: the cross-entropy with the teacher's hints."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.optimizer = SOAP(self.policy, eps=1e-5)
 
     @torch.inference_mode()
     def play_rollout(self, seed: int) -> list[sb3.Metrics]:
@@ -61,8 +70,8 @@ class PrioritisedPPO(sb3.PPO):
         buffer.compute_returns_and_advantage(following, ended)
         return episodes
 
-    def train_on_draws(self, rng: np.random.Generator) -> sb3.Metrics:
-        """One epoch."""
+    def train_on_draws(self, demonstrations: np.ndarray, rng: np.random.Generator) -> sb3.Metrics:
+        """One epoch. The demonstrations are features with hints, and are shared out over it."""
         settings, buffer, policy = self.settings, self.sb3.rollout_buffer, self.policy
         advantages = (buffer.advantages - buffer.advantages.mean()) / (
             buffer.advantages.std() + 1e-8
@@ -73,10 +82,10 @@ class PrioritisedPPO(sb3.PPO):
             torch.as_tensor(each, device=policy.device).split(settings.batch_size)
             for each in draw_steps(advantages.ravel(), rng)
         )
-        policy.optimizer.param_groups[0]["lr"] = self.learning_rate
+        shown = torch.as_tensor(demonstrations, device=policy.device).tensor_split(len(drawn))
         figures = [
-            self._step(own / len(own), *(each.index_select(0, batch) for each in rollout))
-            for batch, own in zip(drawn, weights, strict=True)
+            self._step(own / len(own), rows, *(each.index_select(0, batch) for each in rollout))
+            for batch, own, rows in zip(drawn, weights, shown, strict=True)
         ]
         means = torch.stack(figures).mean(0).tolist()
         metrics = dict(zip((*LOSSES, "update/kl", "update/clipped"), means, strict=True))
@@ -88,6 +97,7 @@ class PrioritisedPPO(sb3.PPO):
     def _step(
         self,
         weights: torch.Tensor,
+        demonstrations: torch.Tensor,
         observations: torch.Tensor,
         actions: torch.Tensor,
         old_log_probs: torch.Tensor,
@@ -96,7 +106,8 @@ class PrioritisedPPO(sb3.PPO):
     ) -> torch.Tensor:
         """One gradient step. Returns its losses, its KL divergence and its share clipped."""
         settings, policy, clip = self.settings, self.policy, self.settings.clip_range
-        logs, values = policy.rate(observations)
+        logs, values = policy.rate(torch.cat([observations, demonstrations]))
+        (logs, shown), values = logs.tensor_split([len(weights)]), values[: len(weights)]
         log_ratio = policy.log_probabilities(logs, actions) - old_log_probs
         ratio, hints = log_ratio.exp(), observations[:, -logs.shape[1] :]
         terms = [
@@ -106,15 +117,10 @@ class PrioritisedPPO(sb3.PPO):
             -(hints * logs).sum(1),
         ]
         losses = torch.stack(terms) @ weights
+        cross_entropy = -(demonstrations[:, -logs.shape[1] :] * shown).sum() / len(weights)
+        losses = losses + losses.new_tensor([0, 0, 0, DEMONSTRATION_WEIGHT]) * cross_entropy
         coefs = losses.new_tensor([1, settings.vf_coef, self.sb3.ent_coef, self.imitation_coef])
-        policy.optimizer.zero_grad()
-        (losses @ coefs).backward()
-        parameters = policy.optimizer.param_groups[0]["params"]
-        gradients = [parameter.grad.reshape(-1) for parameter in parameters]
-        norm = torch.stack([each @ each for each in gradients]).sum().sqrt()
-        # The fused Adam divides by this as it goes, which clips without a pass of its own.
-        vars(policy.optimizer)["grad_scale"] = (norm / settings.max_grad_norm).clamp(min=1)
-        policy.optimizer.step()
+        self.optimizer.minimise(losses @ coefs, self.learning_rate, settings.max_grad_norm)
         with torch.no_grad():
             change = torch.stack([ratio - 1 - log_ratio, (abs(ratio - 1) > clip).float()])
             return torch.cat([losses, change @ weights])

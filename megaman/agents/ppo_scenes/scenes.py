@@ -10,7 +10,7 @@ import numpy as np
 
 from megaman.backends import memory
 from megaman.backends.cartridge import BANK, ROM_START, Cartridge, Stage
-from megaman.backends.retro.emulator import PICTURE_SHAPE
+from megaman.backends.retro.emulator import CROPPED, PICTURE_SHAPE
 from megaman.stage.tiles import (
     COLUMNS,
     LIFTABLE_BLOCK,
@@ -23,8 +23,6 @@ from megaman.stage.tiles import (
 from shared.jit import jit
 
 HEIGHT, WIDTH, _ = PICTURE_SHAPE
-CROPPED = 8
-"""The picture lacks this many of the console's pixels on each side."""
 ACROSS = WIDTH // TILE
 MOST_OBJECTS = 1 + len(memory.ENEMY_SLOTS)
 SPRITES = 512
@@ -120,3 +118,17 @@ def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
             entry = scene["objects"][scene["count"]]
             entry["x"], entry["y"], entry["sprite"] = x, y, sprite
             scene["count"] += 1
+
+
+@jit()
+def scroll(newer: np.void, older: np.void) -> int:
+    """How far the camera went right, going by where the tiles begin."""
+    return (older["offset"] - newer["offset"] + TILE // 2) % TILE - TILE // 2
+
+
+@jit()
+def push(stack: np.ndarray, scene: np.void) -> None:
+    """Add the newest scene to a stack, whose oldest goes."""
+    for older in range(len(stack) - 1):
+        stack[older] = stack[older + 1]
+    stack[-1] = scene

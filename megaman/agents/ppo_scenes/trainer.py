@@ -9,15 +9,16 @@ import torch
 
 from megaman.agents import sb3
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
-from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, RECENT, WARMUPS
+from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, PERIODS, RECENT
 from megaman.agents.ppo_scenes.detection import errors
 from megaman.agents.ppo_scenes.detection.network import Detector, Patches
 from megaman.agents.ppo_scenes.detection.patches import SIDE, PatchBuffer, mine
 from megaman.agents.ppo_scenes.detection.reader import SceneReader
 from megaman.agents.ppo_scenes.features import Layout
 from megaman.agents.ppo_scenes.ppo import PrioritisedPPO
-from megaman.agents.ppo_scenes.vector_env import ENV_STATE
+from megaman.agents.ppo_scenes.stepping import ENV_STATE
 from megaman.agents.ppo_scenes.worker import FrameCollector, SceneWorker
+from megaman.agents.soap import SOAP
 from megaman.backends.cartridge import STAGES, Cartridge
 from megaman.routes import training_starts
 from megaman.settings import SceneSettings
@@ -29,6 +30,10 @@ from shared.runs import Run
 from shared.settings import check_memory
 from shared.training import Training, training_seed
 from shared.workers import Pool
+
+DEMONSTRATION_EVERY = 16
+"""An environment that is in trouble gives one of the route's steps for so many of its own."""
+DETECTOR_GRAD_NORM = 10.0
 
 
 def layout_of(settings: SceneSettings) -> Layout:
@@ -58,7 +63,9 @@ class SceneLearner:
         self.actor_critic, self.device = self.ppo.policy, self.ppo.policy.device
         self.detector = Detector(settings.channels)
         self.detector.to(self.device)
-        self.adam = torch.optim.Adam(self.detector.parameters(), betas=(0.9, 0.99), fused=True)
+        self.optimizer = SOAP(self.detector, eps=1e-6)
+        self.learning_rate = settings.detector.learning_rate
+        """Those two are the detector's."""
         self.patches, self.errors = PatchBuffer(), errors.Errors.none()
         self.warmup = 0.0
         """How many warm-up periods have passed."""
@@ -89,10 +96,12 @@ class SceneLearner:
         yield settings.rollout_steps * settings.num_envs, {}
         yield from ((0, metrics) for metrics in episodes)
         for _ in range(settings.n_epochs):
-            yield 0, self.ppo.train_on_draws(self.rng)
+            count = math.ceil(settings.rollout_steps / DEMONSTRATION_EVERY)
+            shown = self.pool.map(SceneWorker.demonstrations, [(count,)] * self.pool.size)
+            yield 0, self.ppo.train_on_draws(self.rng.permutation(np.concatenate(shown)), self.rng)
 
         frames, scenes = self._collect_frames()
-        rate = {"learning_rate/detector": self.adam.param_groups[0]["lr"]}
+        rate = {"learning_rate/detector": self.learning_rate}
         yield detector.rollout_steps * detector.num_envs, rate
         if len(frames):
             yield 0, self._test_detector(frames, scenes)
@@ -101,12 +110,12 @@ class SceneLearner:
 
     def _follow_schedules(self, step: int, progress: float) -> None:
         settings, left = self.settings, self.ppo.anneal(step, progress)
-        self.adam.param_groups[0]["lr"] = settings.detector.learning_rate * left
+        self.learning_rate = settings.detector.learning_rate * left
         self.ppo.imitation_coef = settings.curriculum.guidance / 100 * left
         if settings.curriculum.growing_steps:
             self.warmup = step / settings.curriculum.growing_steps
         else:  # A resume with a higher limit lowers the progress, but a warm-up is never undone.
-            periods = max(WARMUPS.values()) * (1 if settings.init else progress)
+            periods = PERIODS * (1 if settings.init else progress)
             self.warmup = max(self.warmup, periods)
         self._prepare_workers()
 
@@ -134,9 +143,8 @@ class SceneLearner:
         batch = self.patches.sample(self.settings.detector.patches, self.rng)
         tensors = Patches(*(torch.as_tensor(each, device=self.device) for each in batch))
         losses = self.detector.losses(tensors)
-        self.adam.zero_grad()
-        torch.stack([*losses.values()]).sum().backward()
-        self.adam.step()
+        loss = torch.stack([*losses.values()]).sum()
+        self.optimizer.minimise(loss, self.learning_rate, DETECTOR_GRAD_NORM)
         return {f"detector_loss/{name}": loss.item() for name, loss in losses.items()}
 
     def model(self) -> Tree:
@@ -155,8 +163,10 @@ class SceneLearner:
         return {
             "envs": [each for own in self.pool.map(SceneWorker.state) for each in own],
             "collector": [each for own in self._collectors(FrameCollector.state) for each in own],
-            "agent": sb3.network_state(self.actor_critic, self.actor_critic.optimizer),
-            "detector": sb3.network_state(self.detector, self.adam),
+            **{
+                key: {"weights": read_module(network), "optimizer": optimizer.state()}
+                for key, network, optimizer in self._networks()
+            },
             "rng": self.rng.bit_generator.state,
             "warmup": self.warmup,
             "patches": self.patches.state(),
@@ -164,8 +174,9 @@ class SceneLearner:
         }
 
     def restore(self, state: Tree) -> None:
-        sb3.restore_network(self.actor_critic, self.actor_critic.optimizer, state["agent"])
-        sb3.restore_network(self.detector, self.adam, state["detector"])
+        for key, network, optimizer in self._networks():
+            assign_module(network, state[key]["weights"])
+            optimizer.restore(state[key]["optimizer"])
         self.warmup, self.rng.bit_generator.state = float(state["warmup"]), state["rng"]
         self.patches.restore(state["patches"])
         for array, stored in zip(self.errors, state["errors"], strict=False):
@@ -175,6 +186,10 @@ class SceneLearner:
             self.envs.call(SceneWorker.restore, state["envs"])
             restored = self._collectors(FrameCollector.restore, state["collector"])
             self.features = np.concatenate(restored)
+
+    def _networks(self) -> Iterator[tuple[str, torch.nn.Module, SOAP]]:
+        yield "agent", self.actor_critic, self.ppo.optimizer
+        yield "detector", self.detector, self.optimizer
 
     def _prepare_workers(self) -> None:
         seeds = [training_seed(self.rng) for _ in range(self.pool.size)]

@@ -10,10 +10,10 @@ import numpy as np
 
 from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, read_scene, read_tables
+from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
-from megaman.backends.retro.emulator import Console
 from megaman.env import AXES, STACK, MegaManEnv
 from megaman.rewards import GOALS, Objective
 from megaman.routes import training_starts
@@ -27,7 +27,7 @@ EPISODE_STEPS = 100
 
 
 class FrameCollector:
-    """stable-retro's pictures, each with its scene from memory.
+    """The interpreter's pictures, each with its scene from memory.
 
     The policy plays these episodes from the true scenes, so they show what it will meet in play.
     """
@@ -36,16 +36,17 @@ class FrameCollector:
         episodes = replace(settings.episodes, route_starts=1.0, limit_seconds=60, dynamic_skip=True)
         stage, objective = cartridge.stage(settings.stage), Objective(GOALS[settings.task])
         route = training_starts(cartridge, stage, settings.route)
+        given = objective, settings.rewards, episodes, route
         self.envs = [
-            MegaManEnv(cartridge, stage, objective, settings.rewards, episodes, route)
-            for _ in range(count)
+            MegaManEnv(cartridge, stage, *given, backend="interpreter") for _ in range(count)
         ]
         self.tables = read_tables(cartridge, stage)
         self.scenes = np.zeros((count, STACK), SCENE)
         self.actions = np.zeros((count, PAST_ACTIONS, len(AXES)), np.int64)
-        self.memories: deque[bytes] = deque(maxlen=2)
+        self.remembers, self.memories = settings.memory, np.zeros(count, TRACKS)
+        self.rams: deque[bytes] = deque(maxlen=2)
         for env in self.envs:
-            env.console.on_frame = functools.partial(self._remember, env.console)
+            env.console.on_frame = functools.partial(self._keep_ram, env)
             env.grey = False
 
     def compile(self) -> None:
@@ -67,11 +68,15 @@ class FrameCollector:
         self.actions = np.concatenate([self.actions[:, 1:], actions[:, None, : len(AXES)]], axis=1)
         self.scenes = np.roll(self.scenes, -1, axis=1)
         frames, steady = [], []
-        for env, action, stack in zip(self.envs, actions, self.scenes, strict=True):
+        for env, action, stack, own in zip(
+            self.envs, actions, self.scenes, self.memories, strict=True
+        ):
             before = env.tracker.state
-            self.memories.append(env.console.ram())
+            self.rams.append(env.console.ram())
             env.step(action)
-            read_scene(np.frombuffer(self.memories[0], np.uint8), self.tables, stack[-1])
+            read_scene(np.frombuffer(self.rams[0], np.uint8), self.tables, stack[-1])
+            if self.remembers:
+                remember(own, stack)
             tracker, state = env.tracker, env.tracker.state
             frames.append(halve(env.picture))
             steady.append(not (before.scrolling or state.scrolling or state.dead))
@@ -85,8 +90,15 @@ class FrameCollector:
     def state(self) -> list[Tree]:
         """One for each environment."""
         return [
-            {"env": env.state(), "scenes": scenes.tobytes(), "actions": actions}
-            for env, scenes, actions in zip(self.envs, self.scenes, self.actions, strict=True)
+            {
+                "env": env.state(),
+                "scenes": scenes.tobytes(),
+                "actions": actions,
+                "memory": own.tobytes(),
+            }
+            for env, scenes, actions, own in zip(
+                self.envs, self.scenes, self.actions, self.memories, strict=True
+            )
         ]
 
     def restore(self, states: list[Tree]) -> np.ndarray:
@@ -95,14 +107,15 @@ class FrameCollector:
             self.envs[index].restore(state["env"])
             self.scenes[index] = np.frombuffer(state["scenes"], SCENE)
             self.actions[index] = state["actions"]
+            self.memories[index] = np.frombuffer(state["memory"], TRACKS)[0]
         return self._features()
 
     def _features(self) -> np.ndarray:
         weapons = [env.tracker.state.weapon for env in self.envs] if self.envs[0].weapons else None
-        return scene_features(self.scenes, self.actions, weapons)
+        return scene_features(self.scenes, self.actions, weapons, self.memories)
 
-    def _remember(self, console: Console, _: int) -> None:
-        self.memories.append(console.ram())
+    def _keep_ram(self, env: MegaManEnv, _: int) -> None:
+        self.rams.append(env.console.ram())
 
 
 class SceneWorker(SceneVectorEnv):

@@ -33,6 +33,12 @@ OPCODES = {
     if code != "."
 }
 BRANCHES = {"BPL", "BMI", "BVC", "BVS", "BCC", "BCS", "BNE", "BEQ"}
+STORES, MODIFIES = {"STA", "STX", "STY"}, {"ASL", "LSR", "ROL", "ROR", "INC", "DEC"}
+INDEXED = ("at,x", "at,y", "(),y")
+"""The modes in which a read takes a cycle more if the index carries it into the next page."""
+READ_CYCLES = dict(zip(MODES, (2, 2, 3, 4, 4, 4, 4, 4, 6, 5), strict=True))
+OTHER_CYCLES = {"JMP": 3, "JMP()": 5, "JSR": 6, "RTS": 6, "RTI": 6}
+OTHER_CYCLES |= {"PHA": 3, "PHP": 3, "PLA": 4, "PLP": 4}
 HALT = "?"
 """Bytes that are no instruction. Data that follows a branch which is always taken looks so."""
 
@@ -43,6 +49,13 @@ class Instruction(NamedTuple):
     operand: int
     """For a branch, the address that it leads to."""
     following: int
+
+
+def cycles_of(name: str, mode: str) -> int:
+    """The least that an instruction takes."""
+    modifies = name in MODIFIES and bool(mode)
+    writes = mode in INDEXED and (modifies or name in STORES)
+    return OTHER_CYCLES.get(name, READ_CYCLES[mode] + 2 * modifies + writes)
 
 
 def banked(program: bytes) -> np.ndarray:

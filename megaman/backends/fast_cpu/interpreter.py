@@ -1,7 +1,8 @@
-"""A 6502 interpreter that counts cycles as stable-retro's NES core does, and draws nothing.
+"""A 6502 interpreter that counts cycles as stable-retro's NES core does.
 
 The game lags in the same frames as there, and so draws the same random numbers. Buttons that a
-search finds here therefore replay in stable-retro.
+search or a policy presses here therefore replay in stable-retro. Subroutines run in translation,
+which leaves it little but the ports, the interrupt and the wait for it.
 """
 
 import functools
@@ -11,15 +12,33 @@ import numpy as np
 
 from megaman.backends import buttons, memory
 from megaman.backends.cartridge import BANK, FIXED_START, ROM_START, Cartridge
-from megaman.backends.fast_cpu.instructions import BANKS, BRANCHES, MODES, OPCODES, banked
-from megaman.backends.fast_cpu.translator import NMI_VECTOR, PAD_PORT, RAM_END, RAM_SIZE, STACK
+from megaman.backends.fast_cpu.clocked import OVERRUN, ClockedTranslator
+from megaman.backends.fast_cpu.instructions import BANKS, BRANCHES, MODES, OPCODES, cycles_of
+from megaman.backends.fast_cpu.machine import FastCPU, call
+from megaman.backends.fast_cpu.ppu import (
+    CONTROL_PORT,
+    DATA_PORT,
+    PPU,
+    STATUS_PORT,
+    read_data,
+    write_port,
+)
+from megaman.backends.fast_cpu.translator import (
+    INTERRUPT,
+    MACHINE,
+    NMI_VECTOR,
+    PAD_PORT,
+    RAM_END,
+    RAM_SIZE,
+    STACK,
+)
 from megaman.backends.retro.snapshots import read_fields
 from shared.jit import jit, to_int
 
 DOTS_A_CYCLE, LINE = 3, 341
 SPANS = (LINE, 12, 20 * LINE - 12, 241 * LINE)
 """A frame's dots: to the vertical blank, to its interrupt, to its end, and to the frame's end."""
-CONTROL_PORT, STATUS_PORT, SPRITE_PORT = 0x2000, 0x2002, 0x4014
+SPRITE_PORT = 0x4014
 INTERRUPT_CYCLES, SPRITE_CYCLES = 7, 513
 OPEN_BUS = 0x40
 
@@ -51,26 +70,24 @@ class Mode(IntEnum):
     IMPLIED, IMMEDIATE, PAGE0, PAGE0_X, PAGE0_Y, AT, AT_X, AT_Y, INDIRECT_X, INDIRECT_Y = range(10)
 
 
-READ_CYCLES = (2, 2, 3, 4, 4, 4, 4, 4, 6, 5)
-OTHER_CYCLES = {"JMP": 3, "JMP()": 5, "JSR": 6, "RTS": 6, "RTI": 6}
-OTHER_CYCLES |= {"PHA": 3, "PHP": 3, "PLA": 4, "PLP": 4}
-
-
 @functools.cache
-def predecode(program: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """The banks, and the instruction that begins at each of their bytes."""
+def prepare(cartridge: Cartridge) -> tuple[FastCPU, np.ndarray]:
+    """Its translations, and its decoded instructions."""
+    cpu = FastCPU(cartridge.program, kind=ClockedTranslator)
+    return cpu, predecode(cpu.rom)
+
+
+def predecode(rom: np.ndarray) -> np.ndarray:
+    """The instruction that begins at each byte of the banks."""
     table = np.zeros(256, INSTRUCTION)
     for opcode, (name, mode) in OPCODES.items():
         named = {"JMP()": Op.JMP_INDIRECT} | dict.fromkeys(BRANCHES, Op.BRANCH)
         operation = named.get(name) or Op.__members__.get(name, Op.NOP)
-        stores, modifies = Op.STA <= operation <= Op.STY, operation >= Op.ASL and bool(mode)
-        indexed, own = mode in ("at,x", "at,y", "(),y"), table[opcode]
-        cycles = READ_CYCLES[MODES.index(mode)] + 2 * modifies + (indexed and (stores or modifies))
+        own, modifies = table[opcode], operation >= Op.ASL and bool(mode)
         own["operation"], own["mode"] = operation, MODES.index(mode)
         own["size"] = 3 if mode.startswith("at") else 2 if mode else 1
-        own["cycles"] = OTHER_CYCLES.get(name, cycles)
+        own["cycles"] = cycles_of(name, mode)
         own["reads"] = mode != "#" and (Op.LDA <= operation <= Op.CPY or modifies)
-    rom = banked(program)
     code = table[rom]
     code["operand"] = np.roll(rom, -1) + 256 * np.roll(rom, -2).astype(int) * (code["size"] == 3)
     for at in np.flatnonzero((code["operation"] == Op.BRANCH) & (code["operand"] >= 0x80)):
@@ -79,17 +96,28 @@ def predecode(program: bytes) -> tuple[np.ndarray, np.ndarray]:
         direct = load["mode"] in (Mode.PAGE0, Mode.AT) and load["operand"] < RAM_END
         if load["operation"] == Op.LDA and direct and target + load["size"] == at:
             code["loop_cycles"][at] = load["cycles"] + 3 + (target >> 8 != at + 2 >> 8)
-    return rom, code
+    return code
 
 
 @jit(error_model="numpy")
-def run_frames(states: np.ndarray, rom: np.ndarray, code: np.ndarray, pad: int, count: int) -> None:
-    """Run the one ``STATE`` in an array. ``pad`` has the buttons in the order that it sends them.
+def run_frames(
+    states: np.ndarray,
+    ppus: np.ndarray,
+    rom: np.ndarray,
+    code: np.ndarray,
+    translations: np.ndarray,
+    pad: int,
+    count: int,
+) -> None:
+    """Run a ``STATE`` and a ``PPU``, each alone in an array. ``pad`` is as the pad sends it.
 
     The registers are local variables of this one function, which keeps them in the processor's.
     """
-    state = states[0]
-    ram = state["ram"]
+    state, ppu, machines = states[0], ppus[0], np.zeros(1, MACHINE)
+    machine = machines[0]
+    ram, machine["modes"] = machine["ram"], INTERRUPT
+    for index in range(RAM_SIZE):
+        ram[index] = state["ram"][index]
     pc, dots, bank = to_int(state["pc"]), to_int(state["dots"]), to_int(state["bank"])
     a, x, y = to_int(state["a"]), to_int(state["x"]), to_int(state["y"])
     s, p = to_int(state["s"]), to_int(state["p"])
@@ -142,7 +170,9 @@ def run_frames(states: np.ndarray, rom: np.ndarray, code: np.ndarray, pad: int, 
                 first = (BANKS - 1 if address >= FIXED_START else bank) * BANK
                 value = to_int(rom[first + (address & BANK - 1)])
             elif address == STATUS_PORT:
-                value, blank = 0x80 * blank, False
+                value, blank, ppu["second"] = 0x80 * blank, False, 0
+            elif address == DATA_PORT:
+                value = read_data(ppu)
             elif address == PAD_PORT:
                 value = OPEN_BUS | (pad | 0x100) >> min(to_int(state["pad_bit"]), 8) & 1
                 state["pad_bit"] += 1
@@ -222,6 +252,19 @@ def run_frames(states: np.ndarray, rom: np.ndarray, code: np.ndarray, pad: int, 
             elif operation == Op.JSR:
                 ram[STACK | s], ram[STACK | s - 1 & 0xFF] = pc - 1 >> 8, pc - 1
                 s, pc = s - 2 & 0xFF, address
+                allowed = dots // DOTS_A_CYCLE - cycles - OVERRUN
+                if allowed > 0 and pc >= ROM_START and not interrupt_in:
+                    machine["a"], machine["x"], machine["y"], machine["s"] = a, x, y, s
+                    machine["carry"], machine["overflow"] = carry, overflow << 1
+                    machine["sign"], machine["nonzero"] = sign, nonzero
+                    machine["bank"], machine["patience"] = bank, allowed
+                    routine = translations[BANKS - 1 if pc >= FIXED_START else bank, pc]
+                    pc = call(routine, to_int(machines.ctypes.data), pc, 0) & 0xFFFF
+                    a, x, y = to_int(machine["a"]), to_int(machine["x"]), to_int(machine["y"])
+                    s, bank = to_int(machine["s"]), machine["bank"] & BANKS - 1
+                    carry, overflow = to_int(machine["carry"]), machine["overflow"] >> 1 & 0x40
+                    sign, nonzero = to_int(machine["sign"]), to_int(machine["nonzero"])
+                    cycles += allowed - machine["patience"]
             elif operation == Op.PHA or operation == Op.PHP:
                 if operation == Op.PHP:
                     value = sign & 0x80 | overflow | 0x34 | 2 * (nonzero == 0) | carry
@@ -249,15 +292,21 @@ def run_frames(states: np.ndarray, rom: np.ndarray, code: np.ndarray, pad: int, 
                 ram[address & RAM_SIZE - 1] = value
             elif address >= ROM_START:
                 bank = value & BANKS - 1
-            elif address == CONTROL_PORT:
-                if blank and value & ~to_int(state["control"]) & 0x80:
-                    interrupt_in = 2
-                state["control"] = value
+            elif address <= DATA_PORT:
+                write_port(ppu, address, value)
+                if address == CONTROL_PORT:
+                    if blank and value & ~to_int(state["control"]) & 0x80:
+                        interrupt_in = 2
+                    state["control"] = value
             elif address == SPRITE_PORT:
+                for index in range(256):
+                    ppu["sprites"][index] = ram[(value << 8 | index) & RAM_SIZE - 1]
                 cycles += SPRITE_CYCLES
             elif address == PAD_PORT:
                 state["pad_bit"] = 0
             dots -= cycles * DOTS_A_CYCLE
+    for index in range(RAM_SIZE):
+        state["ram"][index] = machines[0]["ram"][index]
     state["pc"], state["dots"], state["bank"] = pc, dots, bank
     state["a"], state["x"], state["y"], state["s"] = a, x, y, s
     state["p"] = sign & 0x80 | overflow | 0x24 | 2 * (nonzero == 0) | carry
@@ -276,37 +325,52 @@ def convert_snapshot(snapshot: bytes) -> bytes:
     return state.tobytes()
 
 
+def to_machine(snapshot: bytes) -> np.ndarray:
+    """An array of one ``MACHINE``, from the interpreter's save state."""
+    state, machine = np.frombuffer(snapshot, STATE, 1), np.zeros(1, MACHINE)
+    for name in ("ram", "pc", "a", "x", "y", "s", "bank"):
+        machine[name] = state[name]
+    status = int(state["p"][0])
+    machine["carry"], machine["nonzero"] = status & 1, ~status & 2
+    machine["sign"], machine["overflow"] = status, status << 1 & 0x80
+    machine["modes"] = status
+    return machine
+
+
 class Interpreter:
     """A console without picture or sound. It must ``load`` a state before it runs."""
 
     def __init__(self, cartridge: Cartridge) -> None:
         self.cartridge = cartridge
-        self._rom, self._code = predecode(cartridge.program)
-        self._bytes = bytearray(STATE.itemsize)
-        self._states = np.frombuffer(self._bytes, STATE)
+        self._states, self._ppus = np.zeros(1, STATE), np.zeros(1, PPU)
         self.presses: buttons.Presses = []
 
     def run(self, mask: int, frames: int = 1) -> None:
         """Hold the buttons for some frames."""
         buttons.append(self.presses, mask, frames)
-        run_frames(self._states, self._rom, self._code, buttons.as_sent(mask), frames)
+        cpu, code = prepare(self.cartridge)
+        run_frames(
+            self._states, self._ppus, cpu.rom, code, cpu.table, buttons.as_sent(mask), frames
+        )
+        cpu.check()
 
     def play(self, presses: buttons.Presses) -> None:
         for mask, frames in presses:
             self.run(mask, frames)
 
     def ram(self) -> bytes:
-        return bytes(self._bytes[:RAM_SIZE])
+        return self._states.tobytes()[:RAM_SIZE]
 
     def state(self) -> memory.GameState:
         return memory.read_state(self.ram())
 
     def save(self) -> bytes:
-        return bytes(self._bytes)
+        """Play does not depend on the picture unit, so this leaves it out."""
+        return self._states.tobytes()
 
     def load(self, snapshot: bytes, presses: buttons.Presses | None = None) -> None:
         """Go back to a state from ``save`` or ``convert_snapshot``, which ``presses`` led to."""
-        if len(snapshot) != len(self._bytes):
+        if len(snapshot) != STATE.itemsize:
             raise ValueError("the save state is not the interpreter's")
-        self._bytes[:] = snapshot
+        self._states = np.frombuffer(bytearray(snapshot), STATE)
         self.presses = list(presses or [])

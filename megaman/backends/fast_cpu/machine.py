@@ -1,15 +1,19 @@
-"""Running a program on ``MACHINE``s, and taking one from a save state."""
+"""Running a program on ``MACHINE``s."""
 
 import ctypes
 import functools
+from collections import Counter
+from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
+from llvmlite import ir
+from numba import int64
+from numba.extending import intrinsic
 
 from megaman.backends.cartridge import BANK, FIXED_START, ROM_START
 from megaman.backends.fast_cpu.instructions import BANKS, banked, routine
-from megaman.backends.fast_cpu.translator import MACHINE, OFFSETS, WAITING, Translator
-from megaman.backends.retro.snapshots import read_fields
+from megaman.backends.fast_cpu.translator import OFFSETS, WAITING, Translator
 
 RETURN = 0x60
 Function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
@@ -19,9 +23,11 @@ Function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctyp
 class FastCPU:
     """One program's translations."""
 
-    def __init__(self, program: bytes, skipped: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, program: bytes, skipped: tuple[int, ...] = (), kind: type[Translator] = Translator
+    ) -> None:
         """A program has 32 or 128 KB. The routines at the ``skipped`` offsets return at once."""
-        self.rom = banked(program)
+        self.rom, self._kind = banked(program), kind
         self.rom[list(skipped)] = RETURN
 
         llvm.initialize_native_target()
@@ -29,10 +35,12 @@ class FastCPU:
         self._target = llvm.Target.from_default_triple().create_target_machine(opt=1, jit=True)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._target)
         self._error: BaseException | None = None
+        self._calls: Counter[tuple[int, int]] = Counter()
         self._on_first_call = Function(self._first_call)
         first_call = ctypes.cast(self._on_first_call, ctypes.c_void_p).value
-        self._table = np.full((BANKS, 1 << 16), first_call, np.uint64)
-        frame = Translator(self.rom, self._table)
+        self.table = np.full((BANKS, 1 << 16), first_call, np.int64)
+        """The ``Function`` for each bank and address."""
+        frame = Translator(self.rom, self.table)
         frame.frame()
         self.frame = Function(self._compile("frame", frame))
         """Runs a machine for one frame. Call ``check`` afterwards."""
@@ -44,23 +52,26 @@ class FastCPU:
             raise error
 
     def _first_call(self, machine: int, address: int, depth: int) -> int:
-        """Stand in for a routine until it is first called."""
+        """Stand in for a routine until it is translated."""
         if address < ROM_START or self._error:
             return WAITING  # Neither game runs code in its RAM.
         try:
-            return int(Function(self._translate(machine, address))(machine, address, depth))
+            switched = ctypes.c_uint8.from_address(machine + OFFSETS["bank"]).value % BANKS
+            bank = BANKS - 1 if address >= FIXED_START else switched
+            self._calls[bank, address] += 1
+            if self._calls[bank, address] <= self._kind.COLD_CALLS:
+                return address
+            return int(Function(self._translate(bank, address))(machine, address, depth))
         except BaseException as error:  # None can pass through compiled code, not even Ctrl-C.
             self._error = error
             return WAITING
 
-    def _translate(self, machine: int, address: int) -> int:
-        switched = ctypes.c_uint8.from_address(machine + OFFSETS["bank"]).value % BANKS
-        bank = BANKS - 1 if address >= FIXED_START else switched
+    def _translate(self, bank: int, address: int) -> int:
         code = self.rom[bank * BANK :][:BANK].tobytes() + self.rom[-BANK:].tobytes()
         first = address // BANK * BANK
-        translator = Translator(self.rom, self._table)
+        translator = self._kind(self.rom, self.table)
         translator.routine(address, routine(lambda at: code[at - first], address))
-        self._table[bank, address] = place = self._compile(f"at{bank}_{address}", translator)
+        self.table[bank, address] = place = self._compile(f"at{bank}_{address}", translator)
         return place
 
     def _compile(self, name: str, translator: Translator) -> int:
@@ -69,6 +80,10 @@ class FastCPU:
         module = llvm.parse_assembly(f"{heading} {{\n{body}\n}}")
         passes = llvm.create_new_module_pass_manager()
         passes.add_simplify_cfg_pass()
+        # Each instruction stores its registers and flags, and the next loads or overwrites them.
+        passes.add_new_gvn_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_dead_store_elimination_pass()
         passes.run(
             module, llvm.create_pass_builder(self._target, llvm.create_pipeline_tuning_options())
         )
@@ -81,15 +96,12 @@ shared_cpu = functools.cache(FastCPU)
 """Translating a game takes some seconds, so a process does it once."""
 
 
-def from_snapshot(snapshot: bytes) -> np.ndarray:
-    """An array of one ``MACHINE``, from a save state of stable-retro's NES core, FCEUmm."""
-    fields = read_fields(snapshot)
-    machine, (status,) = np.zeros(1, MACHINE), fields["P"]
-    machine["ram"] = np.frombuffer(fields["RAM"], np.uint8)
-    for name in ("pc", "a", "x", "y", "s"):
-        machine[name] = int.from_bytes(fields[name.upper()], "little")
-    machine["carry"], machine["nonzero"] = status & 1, ~status & 2
-    machine["sign"], machine["overflow"] = status, status << 1 & 0x80
-    machine["modes"] = status
-    machine["bank"] = int.from_bytes(fields.get("LATC", b"")) % BANKS
-    return machine
+@intrinsic
+def call(_: Any, function: Any, machine: Any, address: Any, depth: Any) -> Any:
+    """In compiled code, call a ``Function`` by its place. Passing one as an object is slow."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 3).as_pointer()
+        return builder.call(builder.inttoptr(values[0], kind), values[1:])
+
+    return int64(int64, int64, int64, int64), generate

@@ -36,7 +36,11 @@ CONDITIONS = {"PL": "sign", "MI": "sign", "VC": "overflow", "VS": "overflow"}
 CONDITIONS |= {"CC": "carry", "CS": "carry", "EQ": "nonzero", "NE": "nonzero"}
 
 
-def _roams(instruction: Instruction) -> bool:
+def is_port(address: int) -> bool:
+    return RAM_END <= address < ROM_START
+
+
+def roams(instruction: Instruction) -> bool:
     """Whether it takes running an instruction to tell which of RAM, ports and ROM it reaches."""
     _, mode, operand, _ = instruction
     reach = 0xFF if mode.startswith("at,") else 0
@@ -46,6 +50,9 @@ def _roams(instruction: Instruction) -> bool:
 
 class Translator(Listing):
     """Writes one function."""
+
+    COLD_CALLS = 0
+    """A routine is handed back untranslated so many times, since translating it takes long."""
 
     def __init__(self, rom: np.ndarray, table: np.ndarray) -> None:
         """``table`` holds a function for each bank and address."""
@@ -77,9 +84,12 @@ class Translator(Listing):
         self._go(instructions[entry].operand if self._waits(entry) else entry)
         for address, instruction in sorted(instructions.items()):
             self.add(f"at{address}:")
-            if not self._control(address, instruction):
-                self._compute(instruction)
-                self._go(instruction.following)
+            self._translate(address, instruction)
+
+    def _translate(self, address: int, instruction: Instruction) -> None:
+        if not self._control(address, instruction):
+            self._compute(instruction)
+            self._go(instruction.following)
 
     def _waits(self, address: int) -> bool:
         """Both games wait for the interrupt by branching back to load one byte over and over."""
@@ -186,12 +196,11 @@ class Translator(Listing):
             self._put((unread := self._get("unread")) >> first, "unread")
             return unread & first
         address = self._address(instruction)
-        if _roams(instruction):
+        if roams(instruction):
             in_rom = self.test(address, "sge", ROM_START)
             byte = self.load(self.select(in_rom, self._rom(address), self._ram(address), "ptr"))
-            in_ports = self.test(Value(self, str(address)) - RAM_END, "ult", ROM_START - RAM_END)
-            return self.select(in_ports, READY, byte)
-        if RAM_END <= operand < ROM_START:
+            return self.select(self._in_ports(address), READY, byte)
+        if is_port(operand):
             return Value(self, str(READY))
         return self.load(self._rom(address) if operand >= ROM_START else self._ram(address))
 
@@ -201,7 +210,7 @@ class Translator(Listing):
             self._put(value, "a")
         elif operand == PAD_PORT:
             self._put(self._get("pad"), "unread")
-        elif _roams(instruction):
+        elif roams(instruction):
             address = self._address(instruction)
             in_ram = self.test(address, "slt", RAM_END)
             in_rom = self.test(address, "sge", ROM_START)
@@ -221,6 +230,9 @@ class Translator(Listing):
         if "," in mode:
             return self._get(mode[-1]) + operand & (0xFFFF if mode.startswith("at") else 0xFF)
         return operand
+
+    def _in_ports(self, address: Number) -> Value:
+        return self.test(Value(self, str(address)) - RAM_END, "ult", ROM_START - RAM_END)
 
     def _ram(self, address: Number) -> Value:
         return self.pointer("%machine", address & RAM_SIZE - 1)

@@ -16,6 +16,8 @@ from megaman.backends.cartridge import Cartridge
 
 FRAMES_PER_SECOND = 60.0998
 PICTURE_SHAPE = (224, 240, 3)
+CROPPED = 8
+"""The picture lacks this many of the console's pixels on each side."""
 _KEYS = [
     np.array([mask >> bit & 1 for bit in range(buttons.BITS)], np.uint8)
     for mask in range(1 << buttons.BITS)

@@ -99,7 +99,7 @@ class Detector(nn.Module):
         near = patches.near.float()
         bce = functional.binary_cross_entropy_with_logits(presence, near, reduction="sum")
         losses = {
-            "presence": bce / count,
+            "presence": 3 * bce / count,
             "ground": 2 * functional.cross_entropy(ground.flatten(0, 2), patches.ground.flatten()),
             "phase": 4 * (phase - patches.phase).square().mean(),
         }

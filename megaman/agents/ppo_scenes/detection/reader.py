@@ -62,13 +62,16 @@ def _convolve(memo: Memo, keys: np.ndarray, rows: np.ndarray, inputs: np.ndarray
     found = np.zeros((height + 2, width + 2), np.uint32)
     window = np.empty((size, size, inputs.shape[1]), np.float32)
     flat = window.reshape(-1)
+    sums = np.empty(width, np.uint64)
     for y in range(height):
+        sums[:] = 0
+        for down in range(size):
+            for right in range(size):
+                line, multiplier = keys[y * stride + down, right:], MULTIPLIERS[down, right]
+                for x in range(width):
+                    sums[x] += line[np.uint64(x * stride)] * multiplier
         for x in range(width):
-            key = np.uint64(0)
-            for down in range(size):
-                for right in range(size):
-                    entry = keys[np.uint32(y * stride + down), np.uint32(x * stride + right)]
-                    key += entry * MULTIPLIERS[down, right]
+            key = sums[x]
             slot = to_int(key >> np.uint64(64 - SLOT_BITS))
             while slots[slot] and hashes[slots[slot]] != key:
                 slot = slot + 1 & len(slots) - 1
@@ -77,7 +80,7 @@ def _convolve(memo: Memo, keys: np.ndarray, rows: np.ndarray, inputs: np.ndarray
                 slots[slot], hashes[last[0]] = last[0], key
                 for down in range(size):
                     for right in range(size):
-                        row = rows[y * stride + down, x * stride + right]
+                        row = rows[np.uint64(y * stride + down), np.uint64(x * stride + right)]
                         for channel in range(inputs.shape[1]):
                             window[down, right, channel] = inputs[row, channel]
                 linear_relu(layer, flat, outputs[last[0]])
@@ -107,16 +110,30 @@ def _apply_heads(
 
 
 @jit()
-def _locate(head: tuple[Dense, ...], features: np.ndarray, cell: int) -> tuple[Any, ...]:
-    """The x, y, sprite and facing of what a cell saw."""
-    hidden, details = np.empty_like(head[0].bias), np.empty_like(head[1].bias)
-    linear_relu(head[0], features, hidden)
-    linear(head[1], hidden, details)
-    x = cell % RIGHT * CELL + (CELL - 1) / 2 + details[0] * NEAR
-    y = cell // RIGHT * CELL + (CELL - 1) / 2 + details[1] * NEAR
+def _locate(head: tuple[Dense, ...], hidden: np.ndarray, cell: int) -> tuple[int, int]:
+    """The x and y of what a cell saw."""
+    shift = np.empty(DETAILS[0], np.float32)
+    linear(head[1], hidden, shift)
+    x = cell % RIGHT * CELL + (CELL - 1) / 2 + shift[0] * NEAR
+    y = cell // RIGHT * CELL + (CELL - 1) / 2 + shift[1] * NEAR
     x, y = min(x, WIDTH - 1) if x > 0 else 0, min(y, HEIGHT - 1) if y > 0 else 0
-    facing = details[DETAILS[0] : -SPRITES].argmax() - 1
-    return round(x), round(y), details[-SPRITES:].argmax(), facing
+    return round(x), round(y)
+
+
+@jit()
+def _identify(head: tuple[Dense, ...], hidden: np.ndarray) -> tuple[Any, Any]:
+    """Its sprite and facing."""
+    details = np.empty_like(head[1].bias)
+    linear(head[1], hidden, details)
+    return details[-SPRITES:].argmax(), details[DETAILS[0] : -SPRITES].argmax() - 1
+
+
+@jit()
+def _add_player(scene: np.void, head: tuple[Dense, ...], features: np.ndarray, cell: int) -> None:
+    hidden = np.empty_like(head[0].bias)
+    linear_relu(head[0], features, hidden)
+    scene["x"], scene["y"] = _locate(head, hidden, cell)
+    scene["sprite"], scene["facing"] = _identify(head, hidden)
 
 
 @jit()
@@ -137,15 +154,17 @@ def _fill_ground(scene: np.void, cells: np.ndarray) -> None:
 def _add_objects(
     scene: np.void, head: tuple[Dense, ...], features: np.ndarray, cells: np.ndarray
 ) -> None:
+    hidden = np.empty_like(head[0].bias)
     for index in range(len(cells)):
-        x, y, sprite, _ = _locate(head, features[index], cells[index])
+        linear_relu(head[0], features[index], hidden)
+        x, y = _locate(head, hidden, cells[index])
         new = True
         for known in range(scene["count"]):
             other = scene["objects"][known]
             new &= max(abs(other["x"] - x), abs(other["y"] - y)) > SAME
         if new:
             entry = scene["objects"][scene["count"]]
-            entry["x"], entry["y"], entry["sprite"] = x, y, sprite
+            entry["x"], entry["y"], entry["sprite"] = x, y, _identify(head, hidden)[0]
             scene["count"] += 1
             if scene["count"] == MOST_OBJECTS:
                 return
@@ -184,11 +203,8 @@ class SceneReader:
         """An array of the one scene in a frame, and each cell's outputs."""
         rows, scenes = self._look(frame), np.zeros(1, SCENE)
         scene, cells = scenes[0], self.cells.take(rows, axis=0)
-        if not np.isfinite(cells).all():
-            raise Diverged("a network's output is not finite")
         at = int(cells[:, PLAYER].argmax())
-        player = _locate(self.details[PLAYER], self.features[rows[at]], at)
-        scene["x"], scene["y"], scene["sprite"], scene["facing"] = player
+        _add_player(scene, self.details[PLAYER], self.features[rows[at]], at)
         _fill_ground(scene, cells)
         likely = np.flatnonzero(cells[:, OBJECTS] > 0)
         likely = likely[np.argsort(-cells[likely, OBJECTS], kind="stable")]
@@ -223,4 +239,6 @@ class SceneReader:
             inputs = memo.outputs
         new = slice(known + 1, memo.last[0] + 1)
         _apply_heads(self.mix, self.head, inputs[new], self.features[new], self.cells[new])
+        if not np.isfinite(self.cells[new]).all():
+            raise Diverged("a network's output is not finite")
         return rows[1:-1, 1:-1].ravel()

@@ -1,0 +1,94 @@
+"""A step of the policy in the fast CPU, and the scene that it then sees."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from megaman.agents.ppo_scenes.detection.errors import Errors, misread
+from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, push, read_scene
+from megaman.agents.ppo_scenes.tracks import TRACKS, remember
+from megaman.backends import buttons, memory
+from megaman.backends.fast_cpu.translator import MACHINE
+from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, step_is_over
+from megaman.wrappers import PAST_ACTIONS
+from shared.jit import jit
+
+ENV_STATE = np.dtype(
+    [
+        ("machine", MACHINE),
+        ("scenes", SCENE, STACK),
+        ("actions", "i8", (PAST_ACTIONS, len(AXES))),
+        ("memory", TRACKS),
+        ("held", "i8"),
+    ],
+    align=True,
+)
+"""An episode under way, apart from its ``PROGRESS``."""
+SHOOT, DIRECTION, JUMP = (tuple(map(buttons.as_sent, axis)) for axis in AXES)
+LONGEST_WAITING = 400
+"""Steps."""
+RunFrame = Callable[[int, int, int], int]
+
+
+class StepRule(NamedTuple):
+    """What the settings say of a step."""
+
+    frame_skip: int
+    dynamic_skip: bool
+    sticky: bool
+    remembers: bool
+
+
+@jit()
+def advance(
+    states: np.ndarray,
+    actions: np.ndarray,
+    rule: StepRule,
+    run_frame: RunFrame,
+    tables: SceneTables,
+    errors: Errors,
+    salts: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Step each machine, and add to its stack of scenes.
+
+    Steps in which the buttons do nothing are played through, since there is nothing to learn then.
+    Scenes are misread in the environments whose salt is not 0.
+    """
+    earlier = np.zeros(1, SCENE)
+    for index in range(len(states)):
+        state, action = states[index], actions[index]
+        machine, stack, past = state["machine"], state["scenes"], state["actions"]
+        ram = machine["ram"]
+        for axis in range(len(AXES)):
+            for older in range(PAST_ACTIONS - 1):
+                past[older, axis] = past[older + 1, axis]
+            past[-1, axis] = action[axis]
+        # The game stands still while the menu's script plays, so only its outcome is needed.
+        if len(action) > len(AXES) and action[-1] and memory.can_choose(ram, action[-1] - 1):
+            ram[memory.WEAPON] = action[-1] - 1
+        for _ in range(LONGEST_WAITING):
+            push(stack, stack[-1])
+            frames, looked_back = 0, False
+            while not step_is_over(ram, frames, rule.frame_skip, rule.dynamic_skip):
+                frames += 1
+                if not (rule.sticky and rng.random() < STICKINESS):
+                    state["held"] = SHOOT[action[0]] | DIRECTION[action[1]] | JUMP[action[2]]
+                if frames >= rule.frame_skip:
+                    read_scene(ram, tables, stack[-1])
+                elif frames == max(rule.frame_skip - LOOK_BACK, 1) and ram[memory.INVINCIBLE]:
+                    looked_back = not rule.dynamic_skip
+                    read_scene(ram, tables, earlier[0])
+                # The game stirs its random number with how many sprites it drew: here, none.
+                ram[memory.RANDOM] ^= int(rng.random() * 64) * 4
+                machine["pad"] = state["held"]
+                run_frame(ram.ctypes.data, 0, 0)
+            if looked_back and memory.is_hidden(ram):
+                stack[-1] = earlier[0]
+            if salts[index]:
+                misread(stack[-1], errors, salts[index])
+            if rule.remembers:
+                remember(state["memory"], stack)
+            if memory.is_dead(ram) or not memory.is_waiting(ram):
+                break
