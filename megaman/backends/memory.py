@@ -69,7 +69,7 @@ STUNNED, ON_LADDER, FACING_RIGHT = 0x0F, 0x10, 0x40
 BY_KIND, INVISIBLE = 0xFF, 0x20
 """The pose of an object that is drawn as its kind says, and a flag that only those have."""
 BOSS_FIGHTING = 5
-ORB = 0x44
+ORB, FLAME_PILLAR = 0x44, 0x0F
 BUBBLE, BUBBLE_HEALTH, BUBBLE_SHARE = 0x3A, 20, 4
 """The kind of the robots that make up Wily 3's boss, and the points of its health that each is."""
 BEAMING_IN, READY = 0x01, (0x80, 4)

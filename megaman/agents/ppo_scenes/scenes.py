@@ -25,6 +25,10 @@ from shared.jit import jit
 HEIGHT, WIDTH, _ = PICTURE_SHAPE
 ACROSS = WIDTH // TILE
 MOST_OBJECTS = 1 + len(memory.ENEMY_SLOTS)
+SLOTS = np.r_[memory.BOSS_SLOT, memory.ENEMY_SLOTS, memory.BOSS_SLOT + 1 : memory.FIRST_ENEMY_SLOT]
+"""His own shots come last. They are objects too, since some enemies' shots look the same."""
+PILLAR_TIP = 24
+"""A pillar of flame is placed this far above its centre, which is often hidden in its pipe."""
 SPRITES = 512
 """The game's own numbers for its sprites: first those of poses, then those of kinds of object."""
 FLASH_SPRITE = 0x1A
@@ -40,7 +44,7 @@ SCENE = np.dtype(
         ("facing", "i2"),  # 1 for right, -1 for left, and 0 on a ladder, where it does not show.
         ("offset", "i2"),  # The x of the centre of the first column of tiles.
         ("count", "i2"),
-        ("objects", OBJECT, MOST_OBJECTS),  # Enemies, their shots, platforms, items and the orb.
+        ("objects", OBJECT, MOST_OBJECTS),  # Enemies, shots, platforms, items and the orb.
         ("tiles", "u1", (ROWS, ACROSS)),
     ],
     align=True,
@@ -109,11 +113,16 @@ def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
             scene["tiles"][row, column] = 0 if gone else tile
 
     scene["count"] = 0
-    for index in range(MOST_OBJECTS):
-        slot = memory.FIRST_ENEMY_SLOT + index - 1 if index else memory.BOSS_SLOT
+    for slot in SLOTS:
+        if ram[memory.Y + slot] == memory.ABSENT or scene["count"] == MOST_OBJECTS:
+            continue
         x, y, sprite = _place(ram, slot, camera + CROPPED, tables.sprites)
         by_kind = ram[memory.POSE + slot] == memory.BY_KIND
-        hidden = by_kind and ram[memory.FLAGS + slot] & memory.INVISIBLE
+        hidden = by_kind and ram[memory.FLAGS + slot] & memory.INVISIBLE != 0
+        if by_kind and ram[memory.KIND + slot] == memory.FLAME_PILLAR:
+            y -= PILLAR_TIP
+            column = min(max(x - scene["offset"] + TILE // 2, 0) // TILE, ACROSS - 1)
+            hidden |= scene["tiles"][max(y + CROPPED - 4, 0) // TILE, column] == Tile.SOLID
         if 0 <= x < WIDTH and 0 <= y < HEIGHT and not hidden:
             entry = scene["objects"][scene["count"]]
             entry["x"], entry["y"], entry["sprite"] = x, y, sprite
