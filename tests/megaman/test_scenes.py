@@ -245,12 +245,12 @@ def test_the_route_is_shown_where_an_episode_fell_and_only_until_one_goes_well(p
     assert not len(envs.demonstrations(9))
     walk_into_the_first_pit(envs)
     (step,), rams = envs.starts.troubles, envs.starts.route["machine"]["ram"]
-    assert not memory.is_standing(rams[step - 1]) and memory.is_standing(rams[step])  # Past it.
+    pit = next(at for at in np.flatnonzero(np.diff(envs.starts.behind) > 2) if at > 20)
+    assert step - BEFORE < pit < step + BEFORE and memory.is_standing(rams[step])
     hints = envs.demonstrations(200)[:, -CHOICES:]
     jumps = envs.shown[max(step - BEFORE, 0) : step + BEYOND, 2].mean()
     assert (hints.sum(1) == 3).all() and hints[:, -1].mean() == pytest.approx(jumps, abs=0.15)
-    envs.limits = [each._replace(limit_steps=1.0) for each in envs.limits]
-    envs.limits = tuple(envs.limits)
+    envs.limits = tuple(each._replace(limit_steps=1.0) for each in envs.limits)
     envs.step(np.zeros((1, 3), int))
     assert not len(envs.demonstrations(9))
 

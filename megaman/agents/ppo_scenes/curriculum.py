@@ -19,9 +19,13 @@ RECENT_EVERY, RECENT = 8, 6
 TOO_LATE = 2
 """The newest copies, which are passed over. A start in mid-fall would fail again and so be kept
 again, until such starts filled the list."""
+DOOMED = (TOO_LATE + 1) * RECENT_EVERY
+"""An episode that falls in fewer steps may have had no chance, so it is not tried again."""
 FAILURES_AN_ENV = 8
 BEFORE, BEYOND = 30, 15
 """The route's steps around a place where the policy got no farther."""
+OVERSHOOT = 8
+"""Tiles. A platform may carry him this much nearer than the place at which the route leaves it."""
 ROUTE_RETRIES = 0.5
 """Of the failure starts that such a place gives, the share that are the route's own states."""
 WARMUPS = {"health": (0.25, 1), "spike": (0.4, 4), "death": (0.4, 4), "idle": (0.4, 4)}
@@ -116,7 +120,7 @@ def rewind(
     The tries together last about as long as one short episode. Without them, the places where he
     dies soonest would get the fewest steps.
     """
-    if not starts.retries or rng.random() < steps / starts.short_steps:
+    if not starts.retries or steps < DOOMED or rng.random() < steps / starts.short_steps:
         return False
     out[0] = starts.recent[index, _earlier(steps, rng)]
     return True
@@ -125,7 +129,7 @@ def rewind(
 @jit()
 def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Generator) -> None:
     """Keep a recent state of an environment that has just been hurt, died or stalled."""
-    if steps >= TOO_LATE * RECENT_EVERY:
+    if steps >= DOOMED:
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
         starts.failures[owner, place] = starts.recent[index, _earlier(steps, rng)]
 
@@ -133,7 +137,8 @@ def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Gene
 @jit()
 def add_trouble(starts: StartStates, index: int, closest: float, rng: np.random.Generator) -> None:
     """An episode fell or stalled at this distance. The route shows how to go on from there."""
-    starts.troubles[index] = np.searchsorted(starts.behind, -closest, side="right")
+    distance = closest + OVERSHOOT * rng.random() ** 2
+    starts.troubles[index] = np.searchsorted(starts.behind, -distance, side="right")
     if rng.random() < ROUTE_RETRIES:
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
         step = starts.troubles[index] - BEFORE + int(rng.random() * (BEFORE + BEYOND))

@@ -58,7 +58,7 @@ def judge(
         if own["ending"]:
             starts.troubles[index], ending = NOWHERE, own["ending"]
             stopped = ending == End.LIFE_LOST or ending == End.SPIKE or n["idle"] > 0
-            if stopped and own["foothold"] != NOWHERE:
+            if stopped and own["foothold"] != NOWHERE and own["steps"] >= curriculum.DOOMED:
                 curriculum.add_trouble(starts, index, own["closest"], rng)
     return counts
 
