@@ -334,11 +334,10 @@ def preset(choices: MegaManSettings) -> Any:
     if not isinstance(recipe, SceneSettings):
         recipe.batch_size, recipe.n_epochs = (256, 4) if brief else (512, 2)
     elif brief:
-        recipe.hidden, recipe.batch_size, recipe.n_epochs, recipe.learning_rate = 160, 256, 2, 5e-3
+        recipe.batch_size, recipe.n_epochs, recipe.learning_rate = 256, 2, 3e-3
         recipe.detector = DetectorSettings(rollout_steps=3 if boss else 1)
     else:
-        recipe.hidden, recipe.batch_size, recipe.learning_rate = 160, 1024, 8e-3
-        recipe.gamma = 0.985
+        recipe.batch_size, recipe.learning_rate = 1024, 4e-3
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
     episodes.dynamic_skip = isinstance(recipe, PixelSettings)
     return replace(recipe, episodes=episodes, rewards=replace(REWARDS))
