@@ -41,7 +41,9 @@ EVALUATIONS = [
         Evaluation(f"{subject}: {POLICIES[policy]}", f"{flags} --policy {policy}")
         for subject, flags, baselines in (
             ("Cut Man's stage", "--task stage --stage cut --episodes 100", ("blind", "replay")),
-            ("Bomb Man's stage", "--task stage --stage bomb --episodes 40", ("replay",)),
+            ("Bomb Man's stage", "--task stage --stage bomb --episodes 100", ("replay",)),
+            ("Guts Man's stage", "--task stage --stage guts --episodes 30", ("replay",)),
+            ("Fire Man's stage", "--task stage --stage fire --episodes 40", ("replay",)),
             ("Cut Man fight", "--task boss --stage cut --episodes 100", ("random",)),
             ("Practice stage", "--rom practice --task stage --episodes 100", ("replay",)),
         )
@@ -56,7 +58,7 @@ METRICS = {
     "reached_boss": "The share of training episodes from the start that reached the boss's room.",
     "return": "The sum of an episode's rewards. Short episodes from part way along count too.",
     "reward/": "What this term added to an episode's return. Below 0, it is a penalty.",
-    "loss/imitation": "How far the policy is from the scripted teacher's hints.",
+    "loss/imitation": "How far the policy is from the scripted teacher's hints and the route.",
     "learning_rate/": "The size of this network's optimizer steps.",
     "detector/player": "The share of new frames in which the detector placed the player to within "
     "two pixels.",

@@ -18,12 +18,12 @@ from megaman.settings import SceneSettings, preset
 from megaman.wrappers import FRAME_SHAPE
 
 
-def collect(cartridge, stage=None, count=8):
+def collect(cartridge, stage=None, count=8, wait=0):
     settings = preset(SceneSettings(rom="practice"))
     settings.stage = stage
     collector = FrameCollector(cartridge, settings, count)
     collector.reset([1_000_000])
-    takes = [collector.step(np.zeros((count, 3), int))[1:] for _ in range(4)]
+    takes = [collector.step(np.zeros((count, 3), int))[1:] for _ in range(wait + 4)][wait:]
     return [np.concatenate(part, dtype=part[0].dtype) for part in zip(*takes, strict=True)]
 
 
@@ -137,7 +137,8 @@ def test_errors_come_at_their_rate_and_a_still_picture_gets_the_same_one():
     "name", ["yard", pytest.param("cut", marks=pytest.mark.real_game("megaman.nes"))]
 )
 def test_the_shipped_detector_reads_what_memory_holds(name):
-    frames, scenes = collect(find_cartridge(None), name, 32)
+    # By then his shots have left the picture. The practice stage's detector ignores them.
+    frames, scenes = collect(find_cartridge(None), name, 32, wait=16)
     seen = megaman.load(f"{name}-stage").reader.read_all(frames)[0]
     right, wrong = accuracy(seen, scenes), accuracy(seen[::-1], scenes)
     del right["sprite"]  # Standing and blinking are two.

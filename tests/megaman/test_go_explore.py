@@ -181,7 +181,8 @@ def test_a_shipped_route_wins_on_one_life_through_open_tiles(name, bare):
     playing = route[len(stage.menu) :]
     assert not any(mask & (buttons.START | buttons.SELECT) for mask, _ in playing)  # The buster.
     *during, after = bare(cartridge, [*route, [0, 2500]])
-    assert {ram[memory.LIVES] for ram in during[len(stage.menu) + 1 :]} == {2}
+    lives = [ram[memory.LIVES] for ram in during[len(stage.menu) + 1 :]]
+    assert lives[0] == 2 and lives == sorted(lives)  # He may find another.
     assert (during[-1][memory.WEAPONS], after[memory.WEAPONS]) == (0, stage.weapon)
 
 
