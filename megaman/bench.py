@@ -120,6 +120,7 @@ def compare_workers(rom: str | None, episodes: int) -> None:
 def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
     """Frames a CPU second, bare and in the environment, taking turns on the same buttons."""
     from megaman.backends import buttons
+    from megaman.backends.retro.emulator import Console
     from megaman.env import ACTIONS
     from megaman.factory import build
     from megaman.rewards import Objective
@@ -140,6 +141,7 @@ def frame_rates(cartridge: Cartridge, steps: int) -> tuple[float, float]:
 
         masks = list(buttons.each_frame(env.console.presses))[env.began_at :]
         keys = (np.array(masks)[:, None] >> np.arange(buttons.BITS) & 1).astype(np.uint8)
+        assert isinstance(env.console, Console)
         emulator = env.console.emulator
         emulator.set_state(env.start.snapshot)
         began = time.process_time()

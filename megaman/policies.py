@@ -153,7 +153,7 @@ class ScenePolicy(LearnedPolicy):
             push(scenes, self.reader.read_either(frames[index], other))
         if self.settings.memory:
             remember(self._memory[0], scenes)
-        self.scene = scenes[-1]
+        self.scene = scenes[-1:].copy()[0]
         weapon = [observation["weapon"]] if self.weapons else None
         (features,) = scene_features(
             scenes[None], observation["actions"][None], weapon, self._memory

@@ -41,7 +41,8 @@ def demonstrate(
     for scene in state["scenes"]:
         read_scene(np.frombuffer(console.ram(), np.uint8), tables, scene)
     waits_at = to_machine(console.save())["pc"][0]
-    states, actions, fight, frame = [], [], None, 0
+    states: list[np.ndarray] = []
+    actions, fight, frame = [], None, 0
 
     while frame < len(masks) and not (before := console.state()).cleared:
         state["machine"], mask = to_machine(console.save())[0], masks[frame]
