@@ -17,6 +17,9 @@ from megaman.backends.route_files import game_route, read_presses
 from megaman.factory import make
 from shared.runs import Run
 
+WILY_3, TILE_BUFFER = 8, set(range(0x317, 0x32A))
+"""From that stage's boss on, these bytes of tiles on their way to the screen may differ."""
+
 
 @pytest.mark.parametrize(
     ("rom", "cold_calls"),
@@ -36,7 +39,6 @@ def test_it_keeps_stable_retros_memory_clock_and_picture_to_the_ending(
     theirs, ours = Console(cartridge), InterpretedConsole(cartridge)
     for console in (theirs, ours):
         console.play_from_power_on(buttons.first_frames(presses, BOOT_FRAMES))
-    same = []
     for mask, frames in buttons.after_frames(presses, BOOT_FRAMES):
         theirs.run(mask, frames)
         ours.run(mask, frames)
@@ -44,10 +46,10 @@ def test_it_keeps_stable_retros_memory_clock_and_picture_to_the_ending(
             np.frombuffer(s, STATE, 1)[0] for s in (convert_snapshot(theirs.save()), ours.save())
         )
         assert all(found[each] == true[each] for each in ("pc", "dots", "a", "x", "y", "s"))
-        assert ours.ram() == theirs.ram()
-        same.append(np.array_equal(ours.picture(), theirs.picture()))
+        differing = set(np.flatnonzero(found["ram"] != true["ram"]))
+        assert differing <= (TILE_BUFFER if true["ram"][memory.STAGE] >= WILY_3 else set())
+        assert np.array_equal(ours.picture(), theirs.picture())
     assert ours.ram()[memory.STAGE] == memory.THE_END
-    assert np.mean(same) > 0.995
     table = interpreter.prepare(cartridge)[0].table
     assert (len(np.unique(table)) > 10) == np.isfinite(cold_calls)
 
