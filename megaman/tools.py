@@ -22,7 +22,6 @@ def maps(out: Path, stage: StageName | None = None, rom: str | None = None) -> N
     """
     check_output(out, ".png", ".svg", ".pdf")
     GAME.require()
-    from megaman.backends.route_files import is_searched
     from megaman.routes import load_route, trace_route
     from megaman.stage.distance import distance_map, item_map
     from megaman.stage.drawing import draw_maps
@@ -30,7 +29,7 @@ def maps(out: Path, stage: StageName | None = None, rom: str | None = None) -> N
     game = find_cartridge(rom)
     chosen = game.stage(stage)
     distances = item_map(game, chosen.name) or distance_map(game, chosen.name)
-    cells = trace_route(game, chosen, load_route(chosen)).path if is_searched(chosen) else []
+    cells = trace_route(game, chosen, load_route(chosen)).path
     draw_maps(distances, chosen.title, out, cells)
     walls = sum(map(distances.collision.blocked, set(cells)))
     say(

@@ -34,11 +34,6 @@ def game_route(stage: Stage) -> Path:
     return MODELS / ("practice-game-route" if stage.name in PRACTICE_STAGES else "game-route")
 
 
-def is_searched(stage: Stage) -> bool:
-    """Whether a shipped route leads into a stage, and through it."""
-    return bool(stage.menu) or stage.name in Run.open(game_route(stage)).load_model()["stages"]
-
-
 def entry_of(stage: Stage) -> buttons.Presses:
     """The buttons from power-on that lead into a stage."""
     return stage.menu or _entry(game_route(stage), stage.name)
@@ -47,9 +42,4 @@ def entry_of(stage: Stage) -> buttons.Presses:
 @functools.cache
 def _entry(folder: Path, stage: str) -> buttons.Presses:
     model = Run.open(folder, "megaman").load_model()
-    if stage not in model["stages"]:
-        raise UserError(
-            f"the shipped search has not cleared {stage}, so there is no state to begin it at; "
-            f"choose from {', '.join(model['stages'])}"
-        )
     return buttons.first_frames(read_presses(model), model["stages"][stage][0])
