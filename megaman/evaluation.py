@@ -55,7 +55,8 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
         if given and (flags.model or flags.stage_models or flags.greedy):
             raise UserError("--model and --greedy have no effect on your own policy; drop them")
         self.policy = policy = given or load_policy(flags, acting=flags.workers == 1)
-        if flags.greedy and not isinstance(policy, LearnedPolicy | GamePolicy):
+        learned = isinstance(policy, LearnedPolicy | GamePolicy)
+        if flags.greedy and not learned:
             raise UserError(f"--greedy has no effect on {policy.name} play; drop it")
         if isinstance(policy, Human) and flags.headless:
             raise UserError("--policy human needs the window for its keys; drop --headless")
@@ -64,7 +65,9 @@ class MegaManEvaluator(Evaluator[PlayFlags]):
         if flags.task == "game":
             del keywords["task"]
         keywords |= {} if flags.perturb else {"perturb": False}
-        keywords |= {} if flags.backend == "retro" else {"backend": flags.backend}
+        unwatched = learned and flags.headless and not flags.record
+        if (flags.backend or ("interpreter" if unwatched else "retro")) != "retro":
+            keywords["backend"] = "interpreter"
         self.env = resources.enter_context(policy.make_env(**keywords))
         if not isinstance(game := self.env.unwrapped, MegaManEnv):
             raise UserError(f"{policy.name} does not play Mega Man; evaluate it in its own game")

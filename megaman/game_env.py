@@ -44,6 +44,8 @@ class GameEnv(MegaManEnv):
     def begin(self, start: Start, *, from_route: bool = False) -> None:
         self.stage, self.cleared = self.order[0], []
         self.lives_lost = self.continues = self.steps = 0
+        self._pairs = self._frames = 0
+        """So many pairs of the console's ``presses`` have been counted, and last so long."""
         self._landing: scripts.Landing | None = None
         """It waits for his next life or stage, whenever he is between two."""
         self._ending: Ending | None = None
@@ -120,7 +122,9 @@ class GameEnv(MegaManEnv):
             self.tracker = self._new_tracker()
         elif ending == Ending.STALLED:
             self._ending = ending
-        if buttons.length(self.console.presses) >= self.episodes.limit_seconds * FRAMES_PER_SECOND:
+        *done, (_, latest) = self.console.presses[self._pairs :]
+        self._pairs, self._frames = self._pairs + len(done), self._frames + buttons.length(done)
+        if self._frames + latest >= self.episodes.limit_seconds * FRAMES_PER_SECOND:
             self._ending = self._ending or Ending.OUT_OF_TIME
 
     def _following(self) -> Stage | None:

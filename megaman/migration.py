@@ -44,6 +44,9 @@ NEVER = -12.0
 """Their logit, in a detector that has not learned them."""
 CRITIC, BEFORE_WAIT = "mlp_extractor.critic.0.weight", 28
 EMBED, OLD_OBJECT, MEMORY_INPUTS = "features_extractor.embed.weight", 16, 4
+FIRST, WITH_WEAPONS, BEFORE_EMPTY, EMPTY_INPUTS = "features_extractor.first.weight", 18, 380, 8
+WITHOUT_ENERGY = 208
+"""The bytes of an episode's progress, where the rewards have no ``energy``."""
 
 
 def _layers(prefix: str, names: str, parts: str = "weight bias") -> list[str]:
@@ -143,7 +146,14 @@ def _add_grounds(arrays: Tree) -> None:
 
 
 def _add_inputs(weights: Tree) -> None:
-    """What is remembered of an object, and the critic's time without progress."""
+    """The empty weapons, what is remembered of an object, and the time without progress."""
+    if (
+        np.shape(weights.get("action_net.bias", 0)) == (WITH_WEAPONS,)
+        and np.ndim(first := weights.get(FIRST, 0)) == 2
+    ):
+        pooled = len(first) // 4 * 2
+        if first.shape[1] - pooled == BEFORE_EMPTY:
+            weights[FIRST] = np.insert(first, [BEFORE_EMPTY] * EMPTY_INPUTS, 0, axis=1)
     if np.shape(weights.get(EMBED, 0))[1:] == (OLD_OBJECT,):
         weights[EMBED] = np.pad(weights[EMBED], [(0, 0), (0, MEMORY_INPUTS)])
     if np.ndim(weights.get(CRITIC, 0)) == 2 and np.ndim(weights.get("action_net.bias", 0)) == 1:
@@ -161,6 +171,8 @@ def _revise_learner(state: Tree) -> None:
         del state["archive"]
     if state.get("envs") and "game" in state["envs"][0]:
         state["warmup"] = state.pop("envs")[0].get("warmup", 0)
+    if state.get("envs") and len(state["envs"][0].get("progress", b"")) == WITHOUT_ENERGY:
+        del state["envs"]
     if "detector" in state and "steps" not in state["detector"]["optimizer"]:
         state.pop("envs", None)
         state.setdefault("patches", {"arrays": [], "added": 0})

@@ -8,10 +8,10 @@ import gymnasium
 import numpy as np
 
 from megaman.agents.ppo_scenes.features import scene_features
-from megaman.agents.ppo_scenes.scenes import SCENE, push
+from megaman.agents.ppo_scenes.scenes import SCENE, meter_is_empty, push
 from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.backends import buttons
-from megaman.backends.cartridge import STAGES, how_to_add, real_path
+from megaman.backends.cartridge import REAL_STAGES, STAGES, how_to_add, real_path
 from megaman.backends.route_files import game_route, read_presses
 from megaman.env import AXES, CHOICES, STACK, MegaManEnv, action_space, sample_action
 from megaman.routes import load_route, training_route
@@ -33,6 +33,7 @@ from shared.runs import Run
 UNLIMITED = {"perturb": False, "stall_seconds": A_DAY, "limit_seconds": A_DAY}
 OF_A_STAGE = ("task", "stage", "route", "power_on", "dynamic_skip")
 """Keywords that a policy does not pass on to the whole game."""
+FACINGS = [(way == buttons.RIGHT) - (way == buttons.LEFT) for way in AXES[1]]
 
 
 class MegaManPolicy(Policy):
@@ -118,8 +119,8 @@ class LearnedPolicy(MegaManPolicy):
 class ScenePolicy(LearnedPolicy):
     """The default recipe's detector and actor, on colour frames and their own past actions.
 
-    It remembers objects for as long as each observation follows on from the last.
-    It has no value, since its critic needs figures from memory.
+    It remembers objects, and the weapons whose meter it saw empty, for as long as each observation
+    follows on from the last. It has no value, since its critic needs figures from memory.
     """
 
     settings: SceneSettings
@@ -139,6 +140,7 @@ class ScenePolicy(LearnedPolicy):
         assign_module(self.detector, model["detector"])
         self.actor, self.reader = Actor(self.actor_critic), SceneReader(self.detector)
         self._scenes, self._memory = np.zeros(STACK, SCENE), np.zeros(1, TRACKS)
+        self._empty = 0
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
         before, frames = self.inputs, self._see(observation["frames"])
@@ -146,21 +148,36 @@ class ScenePolicy(LearnedPolicy):
         # A frame stays in the stack for three steps, and is read once.
         moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
         if not moved_on:
-            self._memory["count"] = 0
+            self._memory["count"] = self._empty = 0
         scenes = self._scenes
+        expected = self._expected(observation["actions"]) if moved_on else None
         for index in range(STACK - 1 if moved_on else 0, STACK):
             other = None if earlier is None else earlier[index]
-            push(scenes, self.reader.read_either(frames[index], other))
+            push(scenes, self.reader.read_either(frames[index], other, expected))
         if self.settings.memory:
             remember(self._memory[0], scenes)
         self.scene = scenes[-1:].copy()[0]
-        weapon = [observation["weapon"]] if self.weapons else None
+        weapons = None
+        if self.weapons:
+            self._read_meter(observation["weapon"], frames if earlier is None else earlier, frames)
+            weapons = [(observation["weapon"], self._empty)]
         (features,) = scene_features(
-            scenes[None], observation["actions"][None], weapon, self._memory
+            scenes[None], observation["actions"][None], weapons, self._memory
         )
         logits, sizes = self.actor.logits(features), self.actor_critic.axes
         firsts = [0, *itertools.accumulate(sizes[:-1])]
         return self._sample(np.exp(logits - np.logaddexp.reduceat(logits, firsts).repeat(sizes)))
+
+    def _expected(self, actions: np.ndarray) -> tuple[int, int, int]:
+        last, (before, way) = self._scenes[-1], actions[-2:, 1].tolist()
+        return int(last["x"]), int(last["y"]), FACINGS[way] * (before == way)
+
+    def _read_meter(self, weapon: int, *stacks: np.ndarray) -> None:
+        """It may flicker out of one of a step's two frames."""
+        self._empty &= ~(1 << weapon)
+        metered = weapon and self.settings.stage in REAL_STAGES
+        if metered and all(meter_is_empty(stack[-1]) for stack in stacks):
+            self._empty |= 1 << weapon
 
 
 class GamePolicy(MegaManPolicy):

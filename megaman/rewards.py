@@ -96,7 +96,7 @@ PROGRESS = np.dtype(
         ("ending", "i8"),
         ("totals", TOTALS),
         # These are of the step before.
-        *((name, "i8") for name in ("health", "lives", "screen", "weapon", "orb_gap")),
+        *((name, "i8") for name in ("health", "lives", "screen", "weapon", "energy", "orb_gap")),
     ]
 )
 """What is remembered of an episode."""
@@ -108,7 +108,16 @@ def weights_of(rewards: Rewards) -> np.ndarray:
 
 
 @jit()
+def _energy(ram: np.ndarray) -> int:
+    energy = 0
+    for weapon in range(memory.CUTTER, len(memory.WEAPON_NAMES)):
+        energy += ram[memory.HEALTH + weapon]
+    return energy
+
+
+@jit()
 def _remember(progress: np.void, ram: np.ndarray) -> None:
+    progress["energy"] = _energy(ram)
     progress["health"], progress["lives"] = ram[memory.HEALTH], ram[memory.LIVES]
     progress["screen"], progress["weapon"] = ram[memory.SCREEN], ram[memory.WEAPON]
     gap = abs(np.int64(ram[memory.X + memory.ORB_SLOT]) - np.int64(ram[memory.X]))
@@ -132,6 +141,9 @@ def _count_stage(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: 
     supported = memory.is_standing(ram) or ram[memory.FLAGS] & memory.ON_LADDER
     if not supported or ram[memory.TRANSITION] or memory.is_dead(ram):
         return
+    shown = min(ram[memory.CAMERA + 1], len(tables.exits) - 1)
+    if ram[memory.SCREEN] > shown and tables.exits[shown] != Exit.RIGHT:
+        return  # Pushed out through a wall, he has the next screen's number without being there.
     progress["foothold"] = cell_number(ram, tables)
     distance = tables.distances[leg_of(ram), progress["foothold"]]
     if np.isfinite(distance):
@@ -147,7 +159,8 @@ def _count_fight(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: 
     progress["foothold"], n["boss_hit"] = NOWHERE, ram[memory.HEALTH] < progress["health"]
     left = memory.boss_health_left(ram, tables.bosses)
     if left < progress["boss_health"]:
-        progress["boss_health"], n["boss_damaged"] = left, 1
+        n["boss_damaged"] = progress["boss_health"] - left if ram[memory.WEAPONS] else 1
+        progress["boss_health"] = left
     if progress["orb_gap"] != NOWHERE and ram[memory.Y + memory.ORB_SLOT] != memory.ABSENT:
         gap = abs(np.int64(ram[memory.X + memory.ORB_SLOT]) - np.int64(ram[memory.X]))
         n["orb"] = (progress["orb_gap"] - gap) / TILE
@@ -205,6 +218,7 @@ def count_terms(
         _count_stage(progress, ram, tables, n)
     n["health"] = np.int64(ram[memory.HEALTH]) - progress["health"]
     n["menu"] = ram[memory.WEAPON] != progress["weapon"]
+    n["energy"] = max(progress["energy"] - _energy(ram), 0)
     waited = (progress["steps"] - progress["closest_step"]) * rules.frame_skip
     n["idle"] = steps * (waited > rules.idle_frames)
     ending = _ending(progress, ram, tables, rules)

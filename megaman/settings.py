@@ -54,12 +54,14 @@ class Rewards:
     The default recipe's warm-up raises that to eight."""
     menu: float = 0.0
     """For each change of weapon."""
+    energy: float = 0.0
+    """For each point of the weapons' energy that is spent."""
     spike: float = -10.0
     """For touching a spike."""
     death: float = 0.0
     """For any other death, in the stage or the fight."""
     boss_damaged: float = 0.05
-    """For each hit on the boss."""
+    """For each hit on the boss or, once he has won a weapon, each point of its health."""
     boss_hit: float = -0.05
     """For each hit taken in the fight."""
     orb: float = 0.05
@@ -257,9 +259,9 @@ class PlayFlags(PlaySettings):
     """A path, or "practice". By default megaman.nes in the data folder, if it is there."""
     stage_models: list[Path] = field(default_factory=list)
     """For --task game: runs or models, each to play its stage in place of the shipped one."""
-    backend: Backend = "retro"
-    """retro is stable-retro. interpreter is our own emulator, which is faster and has no sound.
-    Its buttons replay in stable-retro."""
+    backend: Backend | None = None
+    """retro is stable-retro. interpreter is our own emulator, which is faster and has no sound, and
+    whose buttons replay in stable-retro. A model takes it by default if headless and unrecorded."""
     policy: str = "model"
     """model; random; blind, the model shown black frames; replay, a route's buttons whatever
     happens; human, with the arrow keys, X to jump, Z to shoot and Enter for START; or your own,
@@ -290,8 +292,9 @@ REWARDS = Rewards(
     new_screen=0.0,
     hit=0.0,
     health=0.3,
-    idle=-0.08,
+    idle=-0.115,
     menu=-0.02,
+    energy=-0.12,
     spike=-6.0,
     death=-6.0,
     boss_damaged=0.4,

@@ -52,12 +52,13 @@ X = 0x480
 Y = 0x600
 POSE_VARIANT = 0x640
 """Its top four bits are added to the pose, as when he shoots."""
-RISE = 0x680
+RISE, RISE_FRACTION = 0x680, 0x660
 OBJECT_HEALTH = 0x6C0
 KIND = 0x6E0
 
 BOSS_SLOT, FIRST_ENEMY_SLOT, ORB_SLOT = 1, 16, 31
 ENEMY_SLOTS = range(FIRST_ENEMY_SLOT, 32)
+BEAM_SLOTS = (5, 6, 7, 8, 9)
 
 ABSENT = 0xF8
 """The y of an empty slot, and of a dead player."""
@@ -82,6 +83,9 @@ NO_LIVES = 0xFF
 MENU_ICON_BYTES = (0xA0, 0xED)
 
 WEAPON_NAMES = ("buster", "cutter", "ice", "bomb", "fire", "thunder", "arm", "magnet")
+BUSTER, CUTTER, ICE, BOMB, FIRE, THUNDER, ARM, MAGNET = range(len(WEAPON_NAMES))
+WEAKNESSES = (BUSTER, THUNDER, FIRE, ICE, CUTTER, BUSTER, THUNDER, FIRE, BUSTER, FIRE, BUSTER)
+"""By the boss's number. The buster stands where the strongest weapon is hard to land."""
 MENU_PLACES = (0, 5, 4, 1, 6, 2, 3, 7)
 """Of each weapon. That is also its bit among the weapons won, though the buster's is never set."""
 
@@ -222,6 +226,38 @@ def boss_health_left(ram: Ram, bosses: Sequence[int] | np.ndarray) -> int:
 def has_weapon(ram: Ram, weapon: int) -> bool:
     """Whether it has been won."""
     return weapon == 0 or ram[WEAPONS] >> MENU_PLACES[weapon] & 1 == 1
+
+
+@register_jitable
+def is_usable(ram: Ram, weapon: int) -> bool:
+    """Whether it has been won, and has energy left."""
+    return has_weapon(ram, weapon) and ram[HEALTH + weapon] > 0
+
+
+@register_jitable
+def weapon_for_boss(ram: Ram) -> int:
+    """Its weakness, while that lasts."""
+    weakness = WEAKNESSES[min(ram[BOSS], len(WEAKNESSES) - 1)]
+    return weakness if is_usable(ram, weakness) else BUSTER
+
+
+@register_jitable
+def weapon_for_blocks(ram: Ram) -> int:
+    """The cutter clears them on the practice cartridge."""
+    for weapon in (THUNDER, ARM, CUTTER):
+        if is_usable(ram, weapon):
+            return weapon
+    return BUSTER
+
+
+@register_jitable
+def empty_weapons(ram: Ram) -> int:
+    """A bit for each that he has won and used up."""
+    empty = 0
+    for weapon in range(CUTTER, len(WEAPON_NAMES)):
+        if has_weapon(ram, weapon) and not ram[HEALTH + weapon]:
+            empty |= 1 << weapon
+    return empty
 
 
 @register_jitable

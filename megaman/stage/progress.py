@@ -11,7 +11,15 @@ from numba.extending import register_jitable
 
 from megaman.backends import memory
 from megaman.backends.cartridge import MAGNET_BEAM, Cartridge
-from megaman.stage.distance import HALF_WIDTH, LEFT, RIGHT, DistanceMap, distance_map, item_map
+from megaman.stage.distance import (
+    HALF_WIDTH,
+    JUMP_TILES,
+    LEFT,
+    RIGHT,
+    DistanceMap,
+    distance_map,
+    item_map,
+)
 from megaman.stage.tiles import COLUMNS, ROWS, TILE, GridCell
 
 NOWHERE = -1
@@ -27,6 +35,8 @@ class ProgressTables(NamedTuple):
     """By cell, and the half of it that he stands in: the cell that holds him up."""
     nearer: np.ndarray
     """By leg and foothold: the next, or ``NOWHERE`` if it takes more than the map to get there."""
+    climbs: np.ndarray
+    """By leg and cell, in and under a shaft that no jump gets up: the foothold at its top."""
     slopes: np.ndarray
     """By leg and foothold."""
     tiles: np.ndarray
@@ -35,6 +45,8 @@ class ProgressTables(NamedTuple):
     exits: np.ndarray
     bosses: np.ndarray
     has_item: bool
+    beam_distance: float
+    """Farther off than this, there is no way on without the Magnet Beam."""
 
 
 @functools.cache
@@ -58,18 +70,45 @@ def progress_tables(
             if not _needs_an_object(distances, cell, target):
                 nearer[leg][cell] = numbers[target]
     within = np.moveaxis(np.indices(shape[1:]), 0, -1)
+    climbs = np.stack([_climbs(leg, numbers).ravel() for leg in legs])
+    # Before Dr. Wily's stages, vanishing blocks lead up each shaft.
+    tops = (
+        climbs[1, climbs[1] != NOWHERE]
+        if cartridge.stage(stage).number >= memory.FIRST_WILY
+        else []
+    )
     return ProgressTables(
         distances=np.stack([leg.tiles.ravel() for leg in legs]),
         length=float(legs[0].length),
         stands_on=stands_on.reshape(-1, 2),
         nearer=nearer.reshape(2, -1),
+        climbs=climbs,
         slopes=slopes.reshape(2, -1),
         tiles=collision.tiles.ravel(),
         places=(collision.corners()[:, None, None] + within).reshape(-1, 2),
         exits=np.array(collision.exits, int),
         bosses=np.array(cartridge.stage(stage).bosses),
         has_item=detour is not None,
+        beam_distance=float(onward.tiles.ravel()[tops].min(initial=np.inf)),
     )
+
+
+def _climbs(distances: DistanceMap, numbers: np.ndarray) -> np.ndarray:
+    climbs = np.full(numbers.shape, NOWHERE)
+    for foot, top in distances.nearer.items():
+        if foot in distances.on_objects or top not in distances.on_objects:
+            continue
+        while top in distances.on_objects:
+            top = distances.nearer.get(top, foot)
+        if top[0] == foot[0] and foot[1] - top[1] > JUMP_TILES:
+            left, right = sorted((foot[2], top[2]))
+            shaft = (
+                foot[0],
+                slice(max(top[1] - 1, 0), foot[1] + 1),
+                slice(max(left - 1, 0), right + 2),
+            )
+            climbs[shaft][distances.tiles[shaft] > distances.tiles[top]] = numbers[top]
+    return climbs
 
 
 def _needs_an_object(distances: DistanceMap, *cells: GridCell) -> bool:

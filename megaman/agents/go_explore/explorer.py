@@ -8,7 +8,7 @@ from megaman.backends import buttons, memory
 from megaman.backends.buttons import DOWN, LEFT, RIGHT, UP, A, B
 from megaman.backends.cartridge import MAGNET_BEAM, Cartridge
 from megaman.backends.fast_cpu.interpreter import Interpreter
-from megaman.backends.memory import FULL_HEALTH, GameState
+from megaman.backends.memory import BUSTER, FULL_HEALTH, MAGNET, GameState
 from megaman.backends.retro.starts import Start
 from megaman.backends.scripts import choose_weapon
 from megaman.stage.distance import WALK_SPEED, DistanceMap, distance_map, item_map
@@ -24,11 +24,6 @@ BOSS_FRAMES, KILL_FRAMES, ORB_FRAMES = 30, 200, 400
 """Guesses at the time for a point of a boss's health, for its end, and from there to the orb."""
 EPSILONS = (0.0, 0.03, 0.1, 0.3, 1.0)
 """Each try has one of these as its probability, each step, of starting a random move."""
-BUSTER, CUTTER, THUNDER, ARM, MAGNET = (
-    memory.WEAPON_NAMES.index(name) for name in ("buster", "cutter", "thunder", "arm", "magnet")
-)
-WEAKNESSES = {1: "thunder", 2: "fire", 3: "ice", 4: "cutter", 6: "thunder", 7: "fire", 9: "fire"}
-"""By the boss's number. The buster does for the others."""
 YELLOW_DEVIL = 6
 SLOW_BOSSES, SLOW_BOSS_FRAMES = ((YELLOW_DEVIL,), (8,)), 150
 """These can be hit only every several seconds, so a point of their health takes this long."""
@@ -210,18 +205,12 @@ class Explorer:
     def _weapon(self, state: GameState, failures: int, rng: random.Random) -> int:
         """The one for a try."""
         ram = self.console.ram()
-        usable = [
-            weapon
-            for weapon in range(len(memory.WEAPON_NAMES))
-            if memory.has_weapon(ram, weapon) and ram[memory.HEALTH + weapon]
-        ]
         if state.fighting:
-            best = memory.WEAPON_NAMES.index(WEAKNESSES.get(ram[memory.BOSS], "buster"))
-            return best if best in usable else BUSTER
+            return memory.weapon_for_boss(ram)
         if self._near_a_block(state) and rng.random() < 0.7:
-            return next((each for each in (THUNDER, ARM, CUTTER) if each in usable), BUSTER)
+            return memory.weapon_for_blocks(ram)
         eagerness = 0.6 if state.weapon == MAGNET else min(failures / 12 - 0.25, 0.5)
-        return MAGNET if MAGNET in usable and rng.random() < eagerness else BUSTER
+        return MAGNET if memory.is_usable(ram, MAGNET) and rng.random() < eagerness else BUSTER
 
     def _near_a_block(self, state: GameState) -> bool:
         ram, here = self.console.ram(), self.collision.cell_at(state.screen, state.x, state.y)

@@ -7,15 +7,17 @@ Learning" (2017). Objects are pooled as in Zaheer et al., "Deep Sets" (2017).
 from typing import Any, Self
 
 import gymnasium
+import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from megaman.agents.ppo_scenes.features import AN_OBJECT, Layout
+from megaman.agents.ppo_scenes.features import AN_OBJECT, ARMS, SELF, Layout
 from megaman.agents.ppo_scenes.scenes import SPRITES
 from megaman.agents.sb3 import FOR_PLAY
-from megaman.env import CHOICES
+from megaman.env import CHOICES, WEAPON_CHOICES
+from shared.checkpoints import Tree
 
 SPRITE_SIZE = 16
 KEEP_WEAPON = 4.0
@@ -119,4 +121,17 @@ def actor_critic_options(hidden: int, layout: Layout) -> dict[str, Any]:
         "features_extractor_class": SceneEncoder,
         "features_extractor_kwargs": {"hidden": hidden, "layout": layout},
         "optimizer_class": FOR_PLAY["optimizer_class"],
+    }
+
+
+def add_weapons(weights: Tree) -> Tree:
+    """Weights for a stage with weapons, which play as these do and seldom open the menu."""
+    first, critic = "features_extractor.first.weight", "mlp_extractor.critic.0.weight"
+    bias = np.pad(weights["action_net.bias"], (0, WEAPON_CHOICES))
+    bias[CHOICES] = KEEP_WEAPON
+    return weights | {
+        first: np.insert(weights[first], [SPRITE_SIZE + SELF] * ARMS, 0, axis=1),
+        critic: np.pad(weights[critic], [(0, 0), (0, WEAPON_CHOICES)]),
+        "action_net.weight": np.pad(weights["action_net.weight"], [(0, WEAPON_CHOICES), (0, 0)]),
+        "action_net.bias": bias,
     }

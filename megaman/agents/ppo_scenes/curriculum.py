@@ -22,13 +22,25 @@ again, until such starts filled the list."""
 DOOMED = (TOO_LATE + 1) * RECENT_EVERY
 """An episode that falls in fewer steps may have had no chance, so it is not tried again."""
 FAILURES_AN_ENV = 8
+FALL_COPIES = 6
+"""The failure starts that a pit or a spike gives. Hits are far commoner, and would crowd them out.
+A fall soon after an episode's start gives one, so that a hopeless start cannot multiply."""
+EMPTY_SHARES = (0.0, 0.2, 0.2, 0.2, 0.2, 0.2, 0.0, 0.06)
+"""Of the episodes in Dr. Wily's stages that begin with each weapon empty. The Super Arm never is,
+so that blocks can be cleared."""
+LEAST_ENERGY = 16
+"""In a weapon that is not empty, at an episode's start."""
+STRANDED_IDLE = 2
+"""Where there is no way on without the Magnet Beam and it is empty, each step counts as so many of
+idling. Only a continue refills it, so giving up the life must be the cheaper way."""
 BEFORE, BEYOND = 30, 15
 """The route's steps around a place where the policy got no farther."""
 OVERSHOOT = 8
 """Tiles. A platform may carry him this much nearer than the place at which the route leaves it."""
 ROUTE_RETRIES = 0.5
 """Of the failure starts that such a place gives, the share that are the route's own states."""
-WARMUPS = {"health": (0.25, 1), "spike": (0.4, 4), "death": (0.4, 4), "idle": (0.4, 4)}
+WARMUPS = {"health": (0.25, 1), "energy": (0.1, 2)}
+WARMUPS |= dict.fromkeys(("spike", "death", "idle"), (0.4, 4))
 """A penalty's first share, and the warm-up periods that it takes to reach its full size. A new
 policy that paid for every hit would hide, and a hard jump gets no practice once failing costs more
 than waiting before it."""
@@ -127,9 +139,12 @@ def rewind(
 
 
 @jit()
-def add_failure(starts: StartStates, index: int, steps: int, rng: np.random.Generator) -> None:
+def add_failure(
+    starts: StartStates, index: int, steps: int, fell: bool, rng: np.random.Generator
+) -> None:
     """Keep a recent state of an environment that has just been hurt, died or stalled."""
-    if steps >= DOOMED:
+    copies = FALL_COPIES if fell and steps > RECENT * RECENT_EVERY else 1
+    for _ in range(copies * (steps >= DOOMED)):
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
         starts.failures[owner, place] = starts.recent[index, _earlier(steps, rng)]
 
@@ -143,6 +158,16 @@ def add_trouble(starts: StartStates, index: int, closest: float, rng: np.random.
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
         step = starts.troubles[index] - BEFORE + int(rng.random() * (BEFORE + BEYOND))
         starts.failures[owner, place] = starts.route[min(max(step, 0), len(starts.route) - 1)]
+
+
+@jit()
+def draw_energy(ram: np.ndarray, rng: np.random.Generator) -> None:
+    """Only a continue refills the weapons in Dr. Wily's stages, so he may come with any amount."""
+    for weapon in range(memory.CUTTER, len(memory.WEAPON_NAMES)):
+        # An odd amount would wrap round, since the game takes two for some shots.
+        energy = 2 * rng.integers(LEAST_ENERGY // 2, memory.FULL_HEALTH)
+        empty = ram[memory.STAGE] >= memory.FIRST_WILY and rng.random() < EMPTY_SHARES[weapon]
+        ram[memory.HEALTH + weapon] = 0 if empty else min(energy, memory.FULL_HEALTH)
 
 
 @jit()

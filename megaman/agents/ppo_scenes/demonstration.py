@@ -15,6 +15,9 @@ from megaman.backends.scripts import HELD_FRAMES, MENU_FRAMES
 from megaman.env import AXES
 from megaman.settings import SceneSettings
 
+VARIED = 0.3
+"""The share of demonstrated steps in which he holds the buster or a random weapon instead."""
+
 
 class Demonstration(NamedTuple):
     """The steps in which the buttons count, from the landing to the clear."""
@@ -73,6 +76,23 @@ def demonstrate(
             remember(state["memory"], state["scenes"])
     whole = np.frombuffer(bytearray().join(each.tobytes() for each in states), ENV_STATE)
     return Demonstration(whole, np.array(actions), len(states) - 1 if fight is None else fight)
+
+
+def vary_weapons(
+    states: np.ndarray, choices: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ``weapons`` of some steps' features, and their choices on the weapon axis.
+
+    A route takes each weapon in one step, which is too few to learn from. So in some steps another
+    is put in his hand, and the choice is then the route's.
+    """
+    rams = states["machine"]["ram"]
+    own = rams[:, memory.WEAPON].astype(int)
+    wanted = np.where(choices > 0, choices - 1, own)
+    others = rng.integers(len(memory.WEAPON_NAMES), size=len(own)) * (rng.random(len(own)) < 0.5)
+    held = np.where(rng.random(len(own)) < VARIED, others, own)
+    empty = [memory.empty_weapons(ram.tobytes()) for ram in rams]
+    return np.column_stack([held, empty]), (1 + wanted) * (held != wanted)
 
 
 def _action(mask: int, climbing: bool) -> list[int]:

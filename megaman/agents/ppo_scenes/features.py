@@ -28,6 +28,7 @@ SELF = (
     7 + 4 * (STACK - 1) + ROWS + ACROSS + TILE // 2 + PAST_ACTIONS * CHOICES
     + 2 * (2 * REACH + 1) ** 2 + (ROWS // COARSE) * (ACROSS // COARSE)
 )  # fmt: skip
+ARMS = 2 * len(WEAPON_NAMES)
 AN_OBJECT = 20
 MARKS = 24
 GROUND_CODES = np.zeros((len(Tile), 2), np.float32)
@@ -46,7 +47,8 @@ class Layout(NamedTuple):
 
     own_sprite: int
     own: int
-    """The rest about him, ending with the weapon in hand if the stage has any."""
+    """The rest about him. If the stage has weapons, it ends with the one in hand, whether that is
+    empty, and which of those after the buster are."""
     sprites: int
     """The objects', with -1 for none."""
     objects: int
@@ -57,7 +59,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, weapons: bool) -> "Layout":
-        own, hint = SELF + len(WEAPON_NAMES) * weapons, CHOICES + WEAPON_CHOICES * weapons
+        own, hint = SELF + ARMS * weapons, CHOICES + WEAPON_CHOICES * weapons
         return cls(1, own, NEAREST, NEAREST * AN_OBJECT, MARKS + 5 + hint)
 
     def size(self) -> int:
@@ -189,6 +191,7 @@ def describe(
     memory: np.void,
     actions: np.ndarray,
     weapon: int,
+    empty: int,
     layout: Layout,
     out: np.ndarray,
 ) -> None:
@@ -196,7 +199,10 @@ def describe(
     out[0] = scenes[-1]["sprite"]
     _describe_self(scenes, actions, out[1:])
     if layout.own > SELF:
-        out[1 + SELF + min(weapon, len(WEAPON_NAMES) - 1)] = 1
+        arms, weapon = out[1 + SELF :], min(weapon, len(WEAPON_NAMES) - 1)
+        arms[weapon] = 1
+        for each in range(len(WEAPON_NAMES)):
+            arms[len(WEAPON_NAMES) + each] = empty >> (each or weapon) & 1
     objects = out[1 + layout.own :]
     _describe_objects(scenes, memory, objects[:NEAREST], objects[NEAREST:])
 
@@ -204,11 +210,12 @@ def describe(
 def scene_features(
     scenes: np.ndarray, actions: np.ndarray, weapons: Any = None, memories: Any = None
 ) -> np.ndarray:
-    """The features of a batch. Where there are weapons, give the one in hand for each."""
+    """The features of a batch. Where there are ``weapons``, each has the one in hand, and a bit
+    for each that is empty."""
     layout = Layout.of(weapons is not None)
     features = np.zeros((len(scenes), layout.size()), np.float32)
     memories = np.zeros(len(scenes), TRACKS) if memories is None else memories
     for index, out in enumerate(features):
-        weapon = 0 if weapons is None else int(weapons[index])
-        describe(scenes[index], memories[index], actions[index], weapon, layout, out)
+        weapon, empty = (0, 0) if weapons is None else map(int, weapons[index])
+        describe(scenes[index], memories[index], actions[index], weapon, empty, layout, out)
     return features

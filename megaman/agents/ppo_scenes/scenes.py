@@ -34,6 +34,8 @@ SPRITES = 512
 FLASH_SPRITE = 0x1A
 """The boss's when it is hit."""
 GROUNDS = len(Tile)
+METER = (35, 5)
+"""The row and column, in a frame, of the last point on the meter of the weapon in hand."""
 
 OBJECT = np.dtype([("x", "i2"), ("y", "i2"), ("sprite", "i2")])
 SCENE = np.dtype(
@@ -127,6 +129,11 @@ def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
             entry = scene["objects"][scene["count"]]
             entry["x"], entry["y"], entry["sprite"] = x, y, sprite
             scene["count"] += 1
+
+
+def meter_is_empty(frame: np.ndarray) -> bool:
+    """Its points go black from the top. The buster has no meter, nor has the practice cartridge."""
+    return not frame[METER].any()
 
 
 @jit()

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from megaman.agents import sb3
-from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
+from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options, add_weapons
 from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, PERIODS, RECENT
 from megaman.agents.ppo_scenes.detection import errors
 from megaman.agents.ppo_scenes.detection.network import Detector, Patches
@@ -133,7 +133,7 @@ class SceneLearner:
 
     def _test_detector(self, frames: np.ndarray, scenes: np.ndarray) -> sb3.Metrics:
         """Read new frames as play would, and keep the errors and the patches to learn from."""
-        seen, cells = SceneReader(self.detector).read_all(frames)
+        seen, cells = SceneReader(self.detector).read_all(frames, scenes)
         errors.record(self.errors, seen, scenes)
         self.patches.add(mine(frames, scenes, seen, cells, self.rng))
         return {f"detector/{name}": share for name, share in errors.accuracy(seen, scenes).items()}
@@ -154,9 +154,12 @@ class SceneLearner:
     def load_model(self, model: Tree) -> None:
         if "actor_critic" not in model:
             raise UserError("--init names a route or another kind of network; give a default run")
-        if len(model["actor_critic"]["action_net.bias"]) != sum(self.actor_critic.axes):
-            raise UserError("--init must name a stage with weapons for one with, and only then")
-        assign_module(self.actor_critic, model["actor_critic"])
+        weights, choices = model["actor_critic"], sum(self.actor_critic.axes)
+        if len(weights["action_net.bias"]) > choices:
+            raise UserError("--init names a stage with weapons, and this one has none")
+        if len(weights["action_net.bias"]) < choices:
+            weights = add_weapons(weights)
+        assign_module(self.actor_critic, weights)
         assign_module(self.detector, model["detector"])
 
     def state(self) -> Tree:

@@ -14,16 +14,17 @@ from megaman.agents.ppo_scenes.curriculum import (
     MISREADING,
     StartStates,
 )
-from megaman.agents.ppo_scenes.demonstration import demonstrate
+from megaman.agents.ppo_scenes.demonstration import demonstrate, vary_weapons
 from megaman.agents.ppo_scenes.detection.errors import Errors
-from megaman.agents.ppo_scenes.features import MARKS, Layout, describe, scene_features
+from megaman.agents.ppo_scenes.features import MARKS, SELF, Layout, describe, scene_features
 from megaman.agents.ppo_scenes.scenes import read_tables
 from megaman.agents.ppo_scenes.stepping import ENV_STATE, StepRule, advance
 from megaman.agents.ppo_scenes.teacher import PATIENCE, hint
+from megaman.agents.ppo_scenes.weapon_teacher import hint_weapon, shaft_top
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import shared_cpu
-from megaman.env import Batch
+from megaman.env import AXES, Batch
 from megaman.rewards import GOALS, PROGRESS, TERMS, TOTALS, End, Objective, Rules
 from megaman.routes import trace_route, training_route
 from megaman.settings import SceneSettings
@@ -52,12 +53,17 @@ def judge(
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
+        beamless = not (memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING])
+        if stranded := beamless and own["distance"] > tables.beam_distance:
+            n["idle"], n["forward"], n["backward"] = curriculum.STRANDED_IDLE, 0, 0
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
-            curriculum.add_failure(starts, index, int(own["steps"]), rng)
+            fell = own["ending"] == End.LIFE_LOST or own["ending"] == End.SPIKE
+            curriculum.add_failure(starts, index, int(own["steps"]), fell, rng)
         if own["ending"]:
             starts.troubles[index], ending = NOWHERE, own["ending"]
             stopped = ending == End.LIFE_LOST or ending == End.SPIKE or n["idle"] > 0
+            stopped &= not stranded and shaft_top(ram, tables) == NOWHERE
             if stopped and own["foothold"] != NOWHERE and own["steps"] >= curriculum.DOOMED:
                 curriculum.add_trouble(starts, index, own["closest"], rng)
     return counts
@@ -83,6 +89,8 @@ def begin(
         curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
         ram[memory.HEALTH], progress[index] = memory.FULL_HEALTH, blank[0]
+        if ram[memory.WEAPONS]:
+            curriculum.draw_energy(ram, rng)
         rules.begin(progress[index], ram, tables)
 
 
@@ -101,8 +109,8 @@ def observe(
         state, own, out = states[index], progress[index], features[index]
         ram = state["machine"]["ram"]
         out[:] = 0
-        weapon = to_int(ram[memory.WEAPON])
-        describe(state["scenes"], state["memory"], state["actions"], weapon, layout, out)
+        weapons = to_int(ram[memory.WEAPON]), memory.empty_weapons(ram)
+        describe(state["scenes"], state["memory"], state["actions"], *weapons, layout, out)
         out = out[-layout.privileged :]
         mark = own["distance"] / tables.length * (MARKS - 1)
         for each in range(int(mark), min(int(mark) + 2, MARKS)):
@@ -113,6 +121,8 @@ def observe(
         out[MARKS + 3] = own["boss_health"] == 0
         out[MARKS + 4] = min((own["steps"] - own["closest_step"]) / WAIT_STEPS, 2.5)
         hint(ram, own, tables, patience, out[MARKS + 5 :])
+        if layout.own > SELF:
+            hint_weapon(ram, state["scenes"][-1], own, tables, out[MARKS + 5 :])
 
 
 class SceneVectorEnv:
@@ -194,10 +204,11 @@ class SceneVectorEnv:
         around = self.rng.integers(-BEFORE, BEYOND, len(troubled))
         steps = (self.starts.troubles[troubled] + around).clip(0, len(self.starts.route) - 1)
         states, axes = self.starts.route[steps], self.layout.actions().nvec
-        weapons = states["machine"]["ram"][:, memory.WEAPON] if len(axes) > 3 else None
+        actions, weapons = self.shown[steps, : len(axes)], None
+        if len(axes) > len(AXES):
+            weapons, actions[:, -1] = vary_weapons(states, actions[:, -1], self.rng)
         features = scene_features(states["scenes"], states["actions"], weapons, states["memory"])
-        choices = self.shown[steps, : len(axes)] + axes.cumsum() - axes
-        np.put_along_axis(features[:, -axes.sum() :], choices, 1, axis=1)
+        np.put_along_axis(features[:, -axes.sum() :], actions + axes.cumsum() - axes, 1, axis=1)
         return features
 
     def state(self) -> list[Tree]:

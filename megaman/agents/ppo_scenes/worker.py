@@ -111,7 +111,10 @@ class FrameCollector:
         return self._features()
 
     def _features(self) -> np.ndarray:
-        weapons = [env.tracker.state.weapon for env in self.envs] if self.envs[0].weapons else None
+        weapons = None
+        if self.envs[0].weapons:
+            rams = (env.console.ram() for env in self.envs)
+            weapons = [(ram[memory.WEAPON], memory.empty_weapons(ram)) for ram in rams]
         return scene_features(self.scenes, self.actions, weapons, self.memories)
 
     def _keep_ram(self, env: MegaManEnv, _: int) -> None:

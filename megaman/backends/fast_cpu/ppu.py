@@ -90,25 +90,43 @@ def write_port(ppu: np.void, port: int, value: int) -> None:
 
 
 @jit()
-def _pattern(ppu: np.void, table: int, tile: int, row: int) -> int:
-    """Eight pixels, the leftmost in the lowest byte."""
-    at = (0x1000 if ppu["control"] & table else 0) + 16 * to_int(tile) + row
+def _pattern(ppu: np.void, tile: int, row: int) -> int:
+    """A sprite's eight pixels, the leftmost in the lowest byte."""
+    at = (0x1000 if ppu["control"] & SPRITE_TABLE else 0) + 16 * to_int(tile) + row
     return int(SPREAD[ppu["memory"][at]] | SPREAD[ppu["memory"][at + 8]] << 1)
 
 
 @jit()
-def _draw_ground(ppu: np.void, line: int, out: np.ndarray) -> None:
-    """Eight pixels to a number, from the first tile that shows."""
+def _find_tiles(ppu: np.void, y: int, tiles: np.ndarray) -> None:
+    """Write the addresses of a row's patterns, and their palettes, from the first that shows."""
     scroll, memory = to_int(ppu["scroll"]), ppu["memory"]
-    top = (scroll >> 5 & 31) * 8 + (scroll >> 12 & 7)
-    y = (top + line) % 240 if top < 240 else (top + line) % 256
-    for index in range(len(out)):
+    patterns = 0x1000 if ppu["control"] & GROUND_TABLE else 0
+    for index in range(tiles.shape[1]):
         across = (scroll & 31 | scroll >> 5 & 32) + index
         table, column = NAME_TABLES | (across & 32) << 5, across & 31
         colours = to_int(memory[table + ATTRIBUTES + (y >> 5) * 8 + (column >> 2)])
         colours = colours >> (y >> 2 & 4 | column & 2) & 3
-        tile = memory[table + (y >> 3) * 32 + column]
-        out[index] = _pattern(ppu, GROUND_TABLE, tile, y & 7) | 4 * colours * SPREAD[0xFF]
+        tiles[0, index] = patterns + 16 * to_int(memory[table + (y >> 3) * 32 + column])
+        tiles[1, index] = 4 * colours * SPREAD[0xFF]
+
+
+@jit()
+def _draw_ground(patterns: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
+    """Eight pixels to a number, as from ``_pattern``."""
+    upper = patterns[8:]
+    for index in range(len(out)):
+        at = tiles[0, index]
+        out[index] = SPREAD[patterns[at]] | SPREAD[upper[at]] << 1 | to_int(tiles[1, index])
+
+
+@jit()
+def _colour(pixels: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
+    """Four pixels fill three words."""
+    for index in range(len(out) // 3):
+        first, second = colours[pixels[4 * index]], colours[pixels[4 * index + 1]]
+        third, fourth = colours[pixels[4 * index + 2]], colours[pixels[4 * index + 3]]
+        out[3 * index], out[3 * index + 1] = first | second << 24, second >> 8 | third << 16
+        out[3 * index + 2] = third >> 16 | fourth << 8
 
 
 @jit()
@@ -120,7 +138,7 @@ def _draw_sprites(ppu: np.void, line: int, pixels: np.ndarray, taken: np.ndarray
         if 0 <= row < 8 and count < SPRITES_A_LINE:
             count += 1
             row ^= 7 if look & FLIP_DOWN else 0
-            pattern = _pattern(ppu, SPRITE_TABLE, sprites[at + 1], row)
+            pattern = _pattern(ppu, sprites[at + 1], row)
             for across in range(8):
                 x = sprites[at + 3] + (7 - across if look & FLIP_ACROSS else across)
                 shade = pattern >> 8 * across & 3
@@ -133,23 +151,30 @@ def _draw_sprites(ppu: np.void, line: int, pixels: np.ndarray, taken: np.ndarray
 @jit()
 def draw(ppus: np.ndarray) -> np.ndarray:
     """The RGB picture of the one ``PPU`` in an array."""
-    ppu, picture = ppus[0], np.empty(HEIGHT * WIDTH * 3, np.uint8)
-    colours = np.empty((32, 3), np.uint8)
+    ppu, picture = ppus[0], np.empty((HEIGHT, WIDTH * 3 // 4), np.uint32)
+    colours = np.empty(32, np.uint32)
     for entry in range(32):
-        colours[entry] = COLOURS[ppu["palette"][entry if entry & 3 else 0]]
+        red, green, blue = COLOURS[ppu["palette"][entry if entry & 3 else 0]]
+        colours[entry] = red | green << 8 | blue << 16
     ground, taken = np.zeros(34, np.int64), np.zeros(256 + 8, np.int64)
-    pixels = ground.view(np.uint8)[ppu["fine_x"] :]
+    tiles, tiles_row = np.empty((2, len(ground)), np.uint64), -1
+    pixels, covered = ground.view(np.uint8)[ppu["fine_x"] :], np.zeros(256 + 9, np.bool_)
+    for top in ppu["sprites"][::4]:
+        covered[top + 1 : top + 9] = True
+    scroll = to_int(ppu["scroll"])
+    top = (scroll >> 5 & 31) * 8 + (scroll >> 12 & 7)
     for row in range(HEIGHT):
+        line = row + CROPPED
         if ppu["mask"] & SHOW_GROUND:
-            _draw_ground(ppu, row + CROPPED, ground)
-        if ppu["mask"] & SHOW_SPRITES:
-            _draw_sprites(ppu, row + CROPPED, pixels, taken)
-        shown, out = pixels[CROPPED:], picture[row * WIDTH * 3 :]
-        for x in range(WIDTH):
-            entry = shown[x]
-            for channel in range(3):
-                out[3 * x + channel] = colours[entry, channel]
-    return picture.reshape(PICTURE_SHAPE)
+            y = (top + line) % 240 if top < 240 else (top + line) % 256
+            if y >> 3 != tiles_row:
+                _find_tiles(ppu, y, tiles)
+            tiles_row = y >> 3
+            _draw_ground(ppu["memory"][y & 7 :], tiles, ground)
+        if ppu["mask"] & SHOW_SPRITES and covered[line]:
+            _draw_sprites(ppu, line, pixels, taken)
+        _colour(pixels[CROPPED:], colours, picture[row])
+    return picture.view(np.uint8).reshape(PICTURE_SHAPE)
 
 
 def convert_ppu(snapshot: bytes, patterns: bytes) -> bytes:

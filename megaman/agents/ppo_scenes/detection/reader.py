@@ -33,11 +33,17 @@ SAME = 5
 """Two cells that place an object within this many pixels of each other have seen the same one."""
 SURE = 1.0
 """A logit of the player's presence, below which he may be hidden."""
+RIVAL, RIVAL_GAP = -1.5, 2
+"""A cell with such a logit of it, and more than so many cells from the likeliest, shows someone who
+looks as he does: the Copy Robot."""
 SLOT_BITS = 16
 CAPACITY = 1 << SLOT_BITS - 1
 """Rows of a table. When one may not hold another frame, all are emptied."""
 MULTIPLIERS = np.random.default_rng(0).integers(1 << 64, size=(4, 4), dtype=np.uint64)
 """A window is known by the sum of its entries times these, in 64 bits."""
+
+Expected = tuple[int, int, int]
+"""The player's last x and y, and which way his buttons have turned him, or else 0."""
 
 
 class Memo(NamedTuple):
@@ -170,6 +176,40 @@ def _add_objects(
                 return
 
 
+@jit()
+def _likeliest(logits: np.ndarray) -> tuple[int, int]:
+    """The cell that shows the player most surely, and its rival's or else -1."""
+    first, second, least = logits.argmax(), -1, RIVAL
+    for cell in range(len(logits)):
+        if logits[cell] > least and _gap(cell, first) > RIVAL_GAP:
+            second, least = cell, logits[cell]
+    return to_int(first), second
+
+
+@jit()
+def _gap(cell: int, other: int) -> int:
+    return max(abs(cell // RIGHT - other // RIGHT), abs(cell % RIGHT - other % RIGHT))
+
+
+@jit()
+def _likely_objects(cells: np.ndarray, player: int, rival: int) -> np.ndarray:
+    """Their cells, the surest first. Of two who look alike, whichever is not he is one."""
+    logits = cells[:, OBJECTS].copy()
+    if rival >= 0:
+        logits[rival] = max(logits[rival], SURE)
+        for cell in range(len(cells)):
+            if _gap(cell, player) <= 1 and cells[cell, PLAYER] > RIVAL:
+                logits[cell] = 0
+    likely = np.flatnonzero(logits > 0)
+    return likely[np.argsort(-logits[likely], kind="mergesort")]
+
+
+def _surprise(scene: np.void, expected: Expected) -> tuple[bool, int]:
+    """Facing the wrong way counts for more than any distance, so that a mix-up does not last."""
+    x, y, facing = expected
+    return bool(facing * scene["facing"] < 0), abs(int(scene["x"]) - x) + abs(int(scene["y"]) - y)
+
+
 class SceneReader:
     """A copy of a detector's weights as they are now."""
 
@@ -199,29 +239,47 @@ class SceneReader:
         self._pixels = np.zeros((*self._colours.shape, 3), np.float32)
         self._places = np.arange(self._colours.size, dtype=np.uint32).reshape(self._colours.shape)
 
-    def read(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An array of the one scene in a frame, and each cell's outputs."""
+    def read(
+        self, frame: np.ndarray, expected: Expected | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """An array of the one scene in a frame, and each cell's outputs.
+
+        Of two who look like the player, he is the one who is more as ``expected``.
+        """
         rows, scenes = self._look(frame), np.zeros(1, SCENE)
         scene, cells = scenes[0], self.cells.take(rows, axis=0)
-        at = int(cells[:, PLAYER].argmax())
+        at, rival = _likeliest(cells[:, PLAYER])
         _add_player(scene, self.details[PLAYER], self.features[rows[at]], at)
+        if not expected or cells[at, PLAYER] > -2 * RIVAL:
+            rival = -1
+        elif rival >= 0:
+            others = np.zeros(1, SCENE)
+            _add_player(others[0], self.details[PLAYER], self.features[rows[rival]], rival)
+            if _surprise(others[0], expected) < _surprise(scene, expected):
+                scenes[:], at, rival = others, rival, at
         _fill_ground(scene, cells)
-        likely = np.flatnonzero(cells[:, OBJECTS] > 0)
-        likely = likely[np.argsort(-cells[likely, OBJECTS], kind="stable")]
+        likely = _likely_objects(cells, at, rival)
         _add_objects(scene, self.details[OBJECTS], self.features[rows[likely]], likely)
         return scenes, cells.reshape(DOWN, RIGHT, -1)
 
-    def read_all(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``read``, for a batch."""
-        scenes, cells = zip(*map(self.read, frames), strict=True)
+    def read_all(
+        self, frames: np.ndarray, true: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """``read``, for a batch. The ``true`` scenes stand in for the last steps of play."""
+        expected = [None] * len(frames) if true is None else true[["x", "y", "facing"]].tolist()
+        scenes, cells = zip(*map(self.read, frames, expected), strict=True)
         return np.concatenate(scenes, dtype=SCENE), np.stack(cells)
 
-    def read_either(self, frame: np.ndarray, earlier: np.ndarray | None) -> np.void:
+    def read_either(
+        self, frame: np.ndarray, earlier: np.ndarray | None, expected: Expected | None = None
+    ) -> np.void:
         """The scene in a frame or, if the player has blinked out of that, in the earlier one."""
-        scenes, cells = self.read(frame)
+        scenes, cells = self.read(frame, expected)
         if earlier is not None and (surest := cells[..., PLAYER].max()) < SURE:
-            others, cells = self.read(earlier)
-            scenes = others if cells[..., PLAYER].max() > surest else scenes
+            others, other_cells = self.read(earlier, expected)
+            both_show = _likeliest(cells[..., PLAYER].ravel())[1] >= 0
+            if other_cells[..., PLAYER].max() > surest and not both_show:
+                scenes = others
         return scenes[0]
 
     def _look(self, frame: np.ndarray) -> np.ndarray:
