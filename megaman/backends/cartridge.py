@@ -53,6 +53,8 @@ class Stage:
     teleporters: tuple[Place, ...] = ()
     track_gap: int | None = None
     """The tile of a track on which its platform folds."""
+    bridges: tuple[tuple[Place, Place], ...] = ()
+    """Where the teacher crosses a gap on the Magnet Beam: from where he stands, to where."""
 
     @property
     def has_weapons(self) -> bool:
@@ -93,13 +95,22 @@ ROBOT_MASTERS: dict[str, Stage] = {
 }
 ROBOT_MASTERS["guts"] = replace(ROBOT_MASTERS["guts"], track_gap=0x23)
 _TELEPORTERS = ((0x1C, 0xD8, 0x30), *((screen, 0x08, 0xB0) for screen in range(0x1D, 0x21)))
+_WILY1_BRIDGES = (((35, 52, 180), (36, 168, 180)),)
+_WILY4_BRIDGES = (
+    ((20, 104, 148), (20, 40, 116)),
+    ((27, 40, 116), (27, 232, 68)),
+    ((27, 232, 68), (28, 56, 52)),
+)
 _WITH_WEAPONS = (
     Stage("elec-beam", "Elec Man's stage with the Magnet Beam", 4, [], 0x84, (4,), (12, 208, 120)),
-    Stage("wily1", "Dr. Wily's first stage", 6, [], 0, (6,)),
+    Stage("wily1", "Dr. Wily's first stage", 6, [], 0, (6,), bridges=_WILY1_BRIDGES),
     Stage("wily2", "Dr. Wily's second stage", 7, [], 0, (0, 4, 7)),
     Stage("wily3", "Dr. Wily's third stage", 8, [], 0, (8,)),
-    Stage(
-        "wily4", "Dr. Wily's last stage", 9, [], 0, (2, 3, 1, 5, 9, 10), None, _TELEPORTERS, 0x3D
+    replace(
+        Stage("wily4", "Dr. Wily's last stage", 9, [], 0, (2, 3, 1, 5, 9, 10)),
+        teleporters=_TELEPORTERS,
+        track_gap=0x3D,
+        bridges=_WILY4_BRIDGES,
     ),
 )
 REAL_STAGES = ROBOT_MASTERS | {stage.name: stage for stage in _WITH_WEAPONS}

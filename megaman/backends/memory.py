@@ -56,6 +56,10 @@ RISE, RISE_FRACTION = 0x680, 0x660
 OBJECT_HEALTH = 0x6C0
 KIND = 0x6E0
 
+# And each of these is an array of the Magnet Beam's platforms, by their slots.
+BEAM_LENGTH, BEAM_TIMER, BEAM_X, BEAM_SCREEN, BEAM_Y = 0x5A0, 0x5B0, 0x5C0, 0x5D0, 0x5F0
+"""The first length is instead the slot of the beam that is growing, or 0."""
+
 BOSS_SLOT, FIRST_ENEMY_SLOT, ORB_SLOT = 1, 16, 31
 ENEMY_SLOTS = range(FIRST_ENEMY_SLOT, 32)
 BEAM_SLOTS = (5, 6, 7, 8, 9)

@@ -20,7 +20,7 @@ from megaman.stage.distance import (
     distance_map,
     item_map,
 )
-from megaman.stage.tiles import COLUMNS, ROWS, TILE, GridCell
+from megaman.stage.tiles import COLUMNS, ROWS, TILE, GridCell, Tile
 
 NOWHERE = -1
 
@@ -37,6 +37,8 @@ class ProgressTables(NamedTuple):
     """By leg and foothold: the next, or ``NOWHERE`` if it takes more than the map to get there."""
     climbs: np.ndarray
     """By leg and cell, in and under a shaft that no jump gets up: the foothold at its top."""
+    bridges: np.ndarray
+    """For each: the x and y at which it begins, the x at which it ends, and whether on a ladder."""
     slopes: np.ndarray
     """By leg and foothold."""
     tiles: np.ndarray
@@ -71,25 +73,28 @@ def progress_tables(
                 nearer[leg][cell] = numbers[target]
     within = np.moveaxis(np.indices(shape[1:]), 0, -1)
     climbs = np.stack([_climbs(leg, numbers).ravel() for leg in legs])
-    # Before Dr. Wily's stages, vanishing blocks lead up each shaft.
-    tops = (
-        climbs[1, climbs[1] != NOWHERE]
-        if cartridge.stage(stage).number >= memory.FIRST_WILY
-        else []
-    )
+    own = cartridge.stage(stage)
+    ends = [int(numbers[collision.cell_at(*end)]) for _, end in own.bridges]
+    bridges = [
+        (256 * first[0] + first[1], first[2], 256 * last[0] + last[1], tile == Tile.LADDER)
+        for (first, last), tile in zip(own.bridges, collision.tiles.flat[ends], strict=True)
+    ]
+    if own.number >= memory.FIRST_WILY:  # In earlier stages, vanishing blocks lead up each shaft.
+        ends += climbs[1, climbs[1] != NOWHERE].tolist()
     return ProgressTables(
         distances=np.stack([leg.tiles.ravel() for leg in legs]),
         length=float(legs[0].length),
         stands_on=stands_on.reshape(-1, 2),
         nearer=nearer.reshape(2, -1),
         climbs=climbs,
+        bridges=np.array(bridges, int).reshape(-1, 4),
         slopes=slopes.reshape(2, -1),
         tiles=collision.tiles.ravel(),
         places=(collision.corners()[:, None, None] + within).reshape(-1, 2),
         exits=np.array(collision.exits, int),
-        bosses=np.array(cartridge.stage(stage).bosses),
+        bosses=np.array(own.bosses),
         has_item=detour is not None,
-        beam_distance=float(onward.tiles.ravel()[tops].min(initial=np.inf)),
+        beam_distance=float(onward.tiles.flat[ends].min(initial=np.inf)),
     )
 
 

@@ -144,3 +144,24 @@ def test_the_shipped_detector_reads_what_memory_holds(name):
     del right["sprite"]  # Standing and blinking are two.
     assert right.pop("offset") > 0.6  # To the pixel, from frames of half the size.
     assert min(right.values()) > 0.85 and wrong["player"] < 0.3
+
+
+def test_of_two_who_look_alike_the_other_is_an_object():
+    cells = np.full((DOWN * RIGHT, 2), -6, np.float32)
+    left, right, speck = 10 * RIGHT + 4, 10 * RIGHT + 20, 3 * RIGHT
+    cells[left], cells[left + 1], cells[right], cells[speck] = (
+        (0.4, 0.3),
+        (0, 1),
+        (0, -0.2),
+        (-6, 2),
+    )
+    assert reader._likeliest(cells[:, 0]) == (left, right)
+    assert reader._likely_objects(cells, left, right).tolist() == [speck, right]
+    assert reader._likely_objects(cells, left, -1).tolist() == [speck, left + 1, left]
+
+
+def test_he_is_the_one_who_faces_as_his_buttons_say_or_else_the_nearer():
+    near, far = scenes = np.zeros(2, SCENE)
+    scenes["x"], scenes["facing"] = (50, 150), (-1, 1)
+    assert reader._surprise(near, (48, 0, 0)) < reader._surprise(far, (48, 0, 0))
+    assert reader._surprise(far, (48, 0, 1)) < reader._surprise(near, (48, 0, 1))

@@ -64,7 +64,7 @@ def test_its_colours_are_stable_retros(practice, start_where):
 
 
 def test_an_episode_is_the_same_in_either_backend(played):
-    theirs, ours = (played("--backend", name) for name in ("retro", "interpreter"))
+    theirs, ours = (played("--backend", "retro"), played())
     assert (theirs["backend"], ours["backend"]) == ("retro", "interpreter")
     assert theirs["episodes"] == ours["episodes"]
 

@@ -5,9 +5,11 @@ from collections import Counter
 
 import pytest
 
+from megaman.backends import memory
 from megaman.env import MegaManEnv
 from megaman.rewards import Ending, Objective
 from megaman.settings import Episodes, Rewards
+from megaman.stage.tiles import Exit
 
 IDLE, LEFT, RIGHT, DOWN = [(0, 0, 0)], [(0, 1, 0)], [(0, 2, 0)], [(0, 4, 0)]
 JUMP_RIGHT, FIRE = [(0, 2, 1)], [(1, 0, 0), (0, 0, 0)]
@@ -181,3 +183,13 @@ def test_the_time_limit_truncates_even_a_player_who_advances(practice):
     game = Game(practice, limit_seconds=0.5)
     assert game.hold(RIGHT, 100)["forward"] > 0
     assert (game.outcome, game.steps) == (("out_of_time", False, True), 7)
+
+
+def test_a_screen_that_he_is_pushed_into_through_a_wall_earns_nothing(practice):
+    tracker = Game(practice).env.tracker
+    ram = bytearray(Game(practice).env.console.ram())
+    ram[memory.SCREEN] = ram[memory.CAMERA + 1] = [*tracker.tables.exits].index(Exit.UP)
+    ram[memory.SCREEN] += 1
+    assert "forward" not in tracker.update(bytes(ram))
+    ram[memory.CAMERA + 1] += 1
+    assert "forward" in tracker.update(bytes(ram))

@@ -14,8 +14,8 @@ from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_opt
 from megaman.agents.ppo_scenes.curriculum import BEFORE, BEYOND
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
+from megaman.agents.ppo_scenes.guidance.teacher import hint
 from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, push, read_scene, read_tables
-from megaman.agents.ppo_scenes.teacher import hint
 from megaman.agents.ppo_scenes.tracks import REMEMBERED, TRACKS, remember
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.agents.sb3 import action_probabilities

@@ -141,7 +141,7 @@ def test_lives_run_out_and_a_script_continues(practice, bare):
 
 
 def test_a_run_loads_no_state_and_ends_before_a_stage_that_has_no_policy(
-    played, practice, bare, monkeypatch, capsys
+    played, practice, bare, monkeypatch, capsys, tmp_path
 ):
     stage_start(practice, practice.stage())
     loaded, load = [], Console.load
@@ -152,7 +152,9 @@ def test_a_run_loads_no_state_and_ends_before_a_stage_that_has_no_policy(
 
     monkeypatch.setattr(Console, "load", watched)
     monkeypatch.delattr(Console, "write")
-    result = played("--task", "game")
+    (tmp_path / "yard-stage").symlink_to(MODELS / "yard-stage")
+    monkeypatch.setattr("megaman.loading.MODELS", tmp_path)
+    result = played("--task", "game", "--backend", "retro")
     (episode,) = result["episodes"]
     assert loaded == [True] and result["score_range"] == [0, 2]
     assert (episode["ending"], episode["score"], episode["success"]) == (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from megaman.agents.ppo_scenes.demonstration import Demonstration
+from megaman.agents.ppo_scenes.guidance.demonstration import Demonstration
 from megaman.backends import memory
 from megaman.settings import Rewards, SceneSettings
 from megaman.stage.progress import NOWHERE, ProgressTables, cell_number, leg_of

@@ -14,13 +14,14 @@ from megaman.agents.ppo_scenes.curriculum import (
     MISREADING,
     StartStates,
 )
-from megaman.agents.ppo_scenes.demonstration import demonstrate, vary_weapons
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import MARKS, SELF, Layout, describe, scene_features
+from megaman.agents.ppo_scenes.guidance.beam_teacher import needs_beams
+from megaman.agents.ppo_scenes.guidance.demonstration import demonstrate, vary_weapons
+from megaman.agents.ppo_scenes.guidance.teacher import PATIENCE, hint
+from megaman.agents.ppo_scenes.guidance.weapon_teacher import hint_weapon
 from megaman.agents.ppo_scenes.scenes import read_tables
 from megaman.agents.ppo_scenes.stepping import ENV_STATE, StepRule, advance
-from megaman.agents.ppo_scenes.teacher import PATIENCE, hint
-from megaman.agents.ppo_scenes.weapon_teacher import hint_weapon, shaft_top
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import shared_cpu
@@ -54,7 +55,8 @@ def judge(
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
         beamless = not (memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING])
-        if stranded := beamless and own["distance"] > tables.beam_distance:
+        stranded = beamless and own["distance"] > tables.beam_distance
+        if stranded:
             n["idle"], n["forward"], n["backward"] = curriculum.STRANDED_IDLE, 0, 0
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
@@ -63,7 +65,7 @@ def judge(
         if own["ending"]:
             starts.troubles[index], ending = NOWHERE, own["ending"]
             stopped = ending == End.LIFE_LOST or ending == End.SPIKE or n["idle"] > 0
-            stopped &= not stranded and shaft_top(ram, tables) == NOWHERE
+            stopped &= not (stranded or needs_beams(ram, tables))
             if stopped and own["foothold"] != NOWHERE and own["steps"] >= curriculum.DOOMED:
                 curriculum.add_trouble(starts, index, own["closest"], rng)
     return counts

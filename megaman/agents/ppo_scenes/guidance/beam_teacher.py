@@ -1,0 +1,165 @@
+"""The scripted teacher's way with the Magnet Beam: up a shaft, and across a gap.
+
+Chance never lays three beams in a row. Each move is timed by a jump, since the policy sees how far
+a jump has got, and not how old or how long a beam is.
+"""
+
+import numpy as np
+
+from megaman.agents.ppo_scenes.guidance.teacher import LEFT, RIGHT, STAY, UP
+from megaman.backends import memory
+from megaman.stage.distance import GRAVITY, JUMP_SPEED
+from megaman.stage.progress import NOWHERE, ProgressTables, cell_number, leg_of
+from megaman.stage.tiles import COLUMNS, ROWS, TILE, Tile
+from shared.jit import jit, to_int
+
+LAYING_SPEED = 3.0
+"""A beam that is laid while he rises this fast is one that the same jump can land on."""
+ON_BEAM, BEAM_REACH, ROOM = 15, 12, 13
+"""Pixels: how far above a beam he stands, how far aside, and the room that laying one takes."""
+LADDER_REACH = (6, 24)
+"""From how far aside, and how far below, he can catch a ladder's foot."""
+APPROACH, LEAP, SHORT_GAP = 32, 40, 70
+"""Pixels: how early a gap's hints begin, what a plain jump crosses, and what a short beam will."""
+Hint = tuple[bool, int, float]
+"""Whether to fire, a direction, and the probability of jumping."""
+
+
+@jit()
+def _has_beam(ram: np.ndarray) -> bool:
+    usable = memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING] != 0
+    return memory.has_weapon(ram, memory.MAGNET) and usable
+
+
+@jit()
+def _shaft_top(ram: np.ndarray, tables: ProgressTables) -> int:
+    return int(tables.climbs[leg_of(ram), cell_number(ram, tables)])
+
+
+@jit()
+def _across(ram: np.ndarray) -> int:
+    """His x, from the stage's first screen."""
+    return int(to_int(ram[memory.SCREEN]) * 256 + ram[memory.X])
+
+
+@jit()
+def _bridge(ram: np.ndarray, tables: ProgressTables) -> int:
+    """The index of the one that he is at, or ``NOWHERE``."""
+    for index in range(len(tables.bridges) * (not ram[memory.FLAGS] & memory.ON_LADDER)):
+        first, floor, last, ladder = tables.bridges[index]
+        along, end = (_across(ram) - first) * np.sign(last - first), 8 if ladder else -8
+        if -APPROACH <= along < abs(last - first) + end:
+            return index if ram[memory.Y] <= floor + 8 or along > APPROACH else NOWHERE
+    return NOWHERE
+
+
+@jit()
+def needs_beams(ram: np.ndarray, tables: ProgressTables) -> bool:
+    """Whether he has the Magnet Beam, at a place where the teacher knows its use."""
+    return _has_beam(ram) and max(_shaft_top(ram, tables), _bridge(ram, tables)) != NOWHERE
+
+
+@jit()
+def _rise(ram: np.ndarray) -> float:
+    speed = ram[memory.RISE] + ram[memory.RISE_FRACTION] / 256
+    return float(speed) if ram[memory.RISE] < 0x80 else 0.0
+
+
+@jit()
+def _way(gap: int, tolerance: int) -> int:
+    return RIGHT if gap > tolerance else LEFT if gap < -tolerance else STAY
+
+
+@jit()
+def _highest_beam(ram: np.ndarray, apex: float) -> int:
+    """The slot of the highest that this jump can land on, or 0."""
+    best = 0
+    for slot in memory.BEAM_SLOTS:
+        y = ram[memory.Y + slot]
+        if (
+            y != memory.ABSENT
+            and y - ON_BEAM >= apex - 2
+            and (not best or y < ram[memory.Y + best])
+        ):
+            best = slot
+    return best
+
+
+@jit()
+def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
+    """Each jump lays a short beam as it begins, and lands on it."""
+    x, y, standing = to_int(ram[memory.X]), to_int(ram[memory.Y]), memory.is_standing(ram)
+    if ram[memory.FLAGS] & memory.ON_LADDER:
+        return False, UP, 0.0
+    rise = _rise(ram)
+    apex = y - (JUMP_SPEED if standing else rise) ** 2 / (2 * GRAVITY)
+    jump = 0.6 if standing else 1.0 * (rise > 0)  # Only a fresh press jumps.
+    gap, ladder = top % COLUMNS * TILE + TILE // 2 - x, tables.tiles[top] == Tile.LADDER
+    if apex <= top // COLUMNS % ROWS * TILE + 4 + (LADDER_REACH[1] if ladder else -2):
+        catches = ladder and abs(gap) <= LADDER_REACH[0] and not standing
+        return False, UP if catches else _way(gap, 3), jump
+    beam = _highest_beam(ram, apex)
+    if beam:
+        above = y - (ram[memory.Y + beam] - ON_BEAM)
+        if above > 4 or (not standing and (rise < LAYING_SPEED or above > -4)):
+            return False, _way(to_int(ram[memory.X + beam]) - x, BEAM_REACH), jump
+    if not standing:
+        return rise >= LAYING_SPEED, STAY, jump
+    facing = 1 if ram[memory.FLAGS] & memory.FACING_RIGHT else -1
+    row = to_int(ram[memory.SCREEN]) * ROWS + y // TILE
+    if tables.tiles[row * COLUMNS + min(max(x + facing * ROOM, 0), 255) // TILE] == Tile.SOLID:
+        return False, _way(-facing, 0), 0.0
+    return False, STAY, jump
+
+
+@jit()
+def _beam_ahead(ram: np.ndarray, side: int) -> tuple[int, int]:
+    """Of the highest finished beam that leads on: how far it does, and his y on it. Or else 0."""
+    ahead, level = 0, 0
+    for slot in memory.BEAM_SLOTS:
+        centre = to_int(ram[memory.BEAM_SCREEN + slot]) * 256 + ram[memory.BEAM_X + slot]
+        left = (centre - _across(ram)) * side + (ram[memory.BEAM_LENGTH + slot] & 0x7C) * 2 + TILE
+        laid = ram[memory.BEAM_TIMER + slot] and slot != ram[memory.BEAM_LENGTH]
+        if laid and left > 8 and (not ahead or ram[memory.BEAM_Y + slot] - ON_BEAM < level):
+            ahead, level = left, ram[memory.BEAM_Y + slot] - ON_BEAM
+    return ahead, level
+
+
+@jit()
+def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
+    """A beam grows for the whole of one jump, and the next jump is onto it."""
+    first, floor, last, ladder = bridge
+    x, y, standing = _across(ram), to_int(ram[memory.Y]), memory.is_standing(ram)
+    side, rise = np.sign(last - first), _rise(ram)
+    gap, onward, jump = (last - x) * side, _way(side, 0), 0.8 if standing else 1.0 * (rise > 0)
+    ahead, level = _beam_ahead(ram, side)
+    if ram[memory.BEAM_LENGTH] and standing:
+        return False, STAY, 0.0
+    if ram[memory.BEAM_LENGTH] and gap < SHORT_GAP:
+        return False, onward, jump
+    if ram[memory.BEAM_LENGTH]:  # He moves on only if there is a beam to come down on.
+        return True, onward if ahead > (60 if rise else 20) else STAY, jump
+    if gap <= LEAP and (ahead or not standing):
+        if ladder:
+            return False, UP if gap <= LADDER_REACH[0] else onward, jump * (gap <= LEAP // 2)
+        return False, onward, jump
+    take_off = y if standing else y + (JUMP_SPEED**2 - rise**2) / (2 * GRAVITY)
+    higher, falls_short = ahead and level < take_off - 7, ahead + LEAP < gap + TILE
+    if not standing:
+        if rise >= LAYING_SPEED and not higher and (falls_short or not ahead):
+            return True, onward if ahead > 60 else STAY, jump
+        return False, onward if ahead else _way(first - x, 6), jump
+    if higher or (ahead and y != floor):
+        return False, onward, jump * (higher or falls_short)
+    if (first - x) * side > 4 or (ram[memory.FLAGS] & memory.FACING_RIGHT > 0) != (side > 0):
+        return False, onward, 0.0
+    return False, STAY, jump
+
+
+@jit()
+def hint_beam(ram: np.ndarray, tables: ProgressTables) -> Hint:
+    """For where he ``needs_beams``, and holds the weapon."""
+    top = _shaft_top(ram, tables)
+    if top != NOWHERE:
+        return _climb(ram, top, tables)
+    return _cross(ram, tables.bridges[_bridge(ram, tables)])

@@ -1,0 +1,146 @@
+"""Learning to use weapons: their rewards, their energy, and the teacher's hints."""
+
+import numpy as np
+import pytest
+
+import megaman
+from megaman.agents.ppo_scenes import curriculum
+from megaman.agents.ppo_scenes.actor_critic import SPRITE_SIZE, ActorCritic, add_weapons
+from megaman.agents.ppo_scenes.features import SELF, scene_features
+from megaman.agents.ppo_scenes.guidance.demonstration import vary_weapons
+from megaman.agents.ppo_scenes.scenes import SCENE, meter_is_empty
+from megaman.agents.ppo_scenes.stepping import ENV_STATE
+from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
+from megaman.agents.sb3 import action_probabilities
+from megaman.backends import memory
+from megaman.backends.memory import BUSTER, CUTTER, MAGNET, THUNDER
+from megaman.env import CHOICES, WEAPON_CHOICES, by_axis
+from megaman.factory import make
+from megaman.migration import FIRST, MIGRATION
+from megaman.rewards import TERMS
+from megaman.settings import resolve
+from shared.frameworks import assign_module, read_module
+
+real = pytest.mark.real_game("megaman.nes")
+ALL_WEAPONS = 0xFE
+
+
+def begun_at(stage, test, count):
+    """Training environments, all at the first state of the route whose memory passes."""
+    settings, cartridge = resolve({"stage": stage, "episodes": {"route_starts": 0}})
+    envs = SceneVectorEnv(cartridge, settings, count)
+    route = envs.starts.route
+    route[0] = next(state for state in route if test(state["machine"]["ram"]))
+    return envs, envs.reset()[0]
+
+
+def hints(features):
+    return by_axis(features[-CHOICES - WEAPON_CHOICES :])
+
+
+def test_energy_costs_and_each_point_of_the_bosss_health_pays():
+    env = make("boss", stage="dock", rewards={"energy": -1, "boss_damaged": 1}, perturb=False)
+    env.reset(seed=0)
+    before, info = env.console.ram(), {}
+    while "ending" not in info:
+        fire = int(env.tracker.progress["steps"]) % 2
+        info = env.step((fire, 0, 0, 1 + CUTTER))[-1]
+    after, totals = env.console.ram(), info["reward_totals"]
+    assert totals["energy"] == after[memory.HEALTH + CUTTER] - before[memory.HEALTH + CUTTER] < 0
+    assert totals["boss_damaged"] == memory.FULL_HEALTH - env.tracker.state.boss_health > 0
+
+
+def test_the_teacher_names_the_weapon_for_a_block_and_otherwise_the_buster():
+    envs, (features,) = begun_at("dock", lambda ram: ram[memory.WEAPON] == CUTTER, 1)
+    assert hints(features)[-1].argmax() == 0  # The crate is near, so he keeps the cutter.
+    envs.states["machine"]["ram"][:, memory.WEAPON] = BUSTER
+    assert hints(envs._batch()[0][0])[-1].argmax() == 1 + CUTTER
+    envs, _ = begun_at("dock", lambda _: True, 1)
+    envs.states["machine"]["ram"][:, memory.WEAPON] = CUTTER
+    assert hints(envs.step(np.zeros((1, 4), int))[0][0])[-1].argmax() == 1 + BUSTER
+
+
+def test_a_boss_gets_its_weakness_while_that_lasts():
+    ram = bytearray(0x800)
+    ram[memory.BOSS], ram[memory.WEAPONS], ram[memory.HEALTH + THUNDER] = 6, ALL_WEAPONS, 1
+    assert memory.weapon_for_boss(ram) == THUNDER
+    assert memory.empty_weapons(ram) == ALL_WEAPONS & ~(1 << THUNDER)
+    ram[memory.HEALTH + THUNDER] = 0
+    assert memory.weapon_for_boss(ram) == BUSTER
+
+
+def test_a_demonstrated_step_takes_the_routes_weapon_if_he_holds_another():
+    states = np.zeros(400, ENV_STATE)
+    states["machine"]["ram"][:, memory.WEAPON] = MAGNET
+    weapons, choices = vary_weapons(states, np.zeros(400, int), np.random.default_rng(0))
+    assert np.array_equal(choices, (1 + MAGNET) * (weapons[:, 0] != MAGNET))
+    assert 0.2 < np.mean(choices > 0) < 0.4
+
+
+@pytest.mark.parametrize(("stage", "runs_out"), [(4, False), (memory.FIRST_WILY, True)])
+def test_only_in_dr_wilys_stages_does_an_episode_begin_with_an_empty_weapon(stage, runs_out):
+    rams, rng = np.zeros((100, 0x800), np.uint8), np.random.default_rng(0)
+    rams[:, memory.STAGE] = stage
+    for ram in rams:
+        curriculum.draw_energy(ram, rng)
+    energies = rams[:, memory.HEALTH :][:, CUTTER : MAGNET + 1]
+    assert (energies.min() == 0) == runs_out and energies.max() == memory.FULL_HEALTH
+    assert not (energies % 2).any() and rams[:, memory.HEALTH + memory.ARM].all()
+
+
+def test_a_policy_that_is_given_weapons_plays_as_it_did():
+    policy, armed = megaman.load("yard-stage"), ActorCritic.for_play(256, weapons=True)
+    assign_module(armed, add_weapons(read_module(policy.actor_critic)))
+    scenes, actions = np.zeros((1, 3), SCENE), np.zeros((1, 4, 3), int)
+    scenes["x"], scenes["y"], scenes["facing"] = 120, 100, 1
+    (before,) = action_probabilities(policy.actor_critic, scene_features(scenes, actions))
+    (after,) = action_probabilities(armed, scene_features(scenes, actions, [(CUTTER, 2)]))
+    assert after[:CHOICES] == pytest.approx(before, abs=1e-5) and after[CHOICES] > 0.8
+
+
+def test_a_stored_model_with_weapons_gains_inputs_for_the_empty_ones():
+    weights = read_module(ActorCritic.for_play(16, weapons=True))
+    added = SPRITE_SIZE + SELF + len(memory.WEAPON_NAMES) + np.arange(len(memory.WEAPON_NAMES))
+    stored = weights | {FIRST: np.delete(weights[FIRST], added, axis=1)}
+    weights[FIRST][:, added] = 0
+    for _ in range(2):  # The second time changes nothing.
+        stored = MIGRATION.revise("model", {"model": {"actor_critic": stored}})["model"]
+        stored = stored["actor_critic"]
+        assert np.array_equal(stored[FIRST], weights[FIRST])
+
+
+@real
+@pytest.mark.parametrize("energy", [0, 1])
+def test_the_meter_shows_whether_the_weapon_is_empty(energy):
+    env = make(rom=None, stage="wily1", observation="colour", dynamic_skip=False)
+    env.reset(seed=0)
+    env.unwrapped.console.write(memory.HEALTH + THUNDER, energy)
+    assert meter_is_empty(env.step((0, 0, 0, 1 + THUNDER))[0]["frames"][-1]) == (not energy)
+
+
+def under_a_shaft(ram):
+    return (ram[memory.SCREEN], ram[memory.Y]) == (37, 196)
+
+
+@real
+@pytest.mark.parametrize("left_of", [256, 96])
+def test_the_teachers_hints_climb_each_shaft_on_beams(left_of):
+    envs, _ = begun_at("wily1", lambda ram: under_a_shaft(ram) and ram[memory.X] < left_of, 10)
+    rams, rng = envs.states["machine"]["ram"], np.random.default_rng(0)
+    rams[:, memory.HEALTH + MAGNET], highest = memory.FULL_HEALTH, rams[:, memory.Y].copy()
+    features = envs._batch()[0]
+    for _ in range(120):
+        noisy = [[axis / rng.exponential(size=len(axis)) for axis in hints(f)] for f in features]
+        features = envs.step(np.array([[axis.argmax() for axis in own] for own in noisy]))[0]
+        held = [memory.is_standing(ram) or ram[memory.FLAGS] & memory.ON_LADDER for ram in rams]
+        highest = np.where(held, np.minimum(highest, rams[:, memory.Y]), highest)
+    assert np.mean(highest <= 64) >= 0.8
+
+
+@real
+def test_with_no_beam_left_under_a_shaft_each_step_costs():
+    envs, _ = begun_at("wily1", under_a_shaft, 2)
+    envs.states["machine"]["ram"][:, memory.HEALTH + MAGNET] = 0, 2
+    envs.step(np.zeros((2, 4), int))
+    idle = envs.progress["totals"]["idle"] / envs.weights[TERMS.index("idle")]
+    assert idle == pytest.approx([curriculum.STRANDED_IDLE, 0])
