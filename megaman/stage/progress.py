@@ -38,7 +38,7 @@ class ProgressTables(NamedTuple):
     climbs: np.ndarray
     """By leg and cell, in and under a shaft that no jump gets up: the foothold at its top."""
     bridges: np.ndarray
-    """For each: the x and y at which it begins, the x at which it ends, and whether on a ladder."""
+    """For each: the x and y at which it begins, those at which it ends, and whether on a ladder."""
     slopes: np.ndarray
     """By leg and foothold."""
     tiles: np.ndarray
@@ -76,7 +76,7 @@ def progress_tables(
     own = cartridge.stage(stage)
     ends = [int(numbers[collision.cell_at(*end)]) for _, end in own.bridges]
     bridges = [
-        (256 * first[0] + first[1], first[2], 256 * last[0] + last[1], tile == Tile.LADDER)
+        (256 * first[0] + first[1], first[2], 256 * last[0] + last[1], last[2], tile == Tile.LADDER)
         for (first, last), tile in zip(own.bridges, collision.tiles.flat[ends], strict=True)
     ]
     if own.number >= memory.FIRST_WILY:  # In earlier stages, vanishing blocks lead up each shaft.
@@ -87,7 +87,7 @@ def progress_tables(
         stands_on=stands_on.reshape(-1, 2),
         nearer=nearer.reshape(2, -1),
         climbs=climbs,
-        bridges=np.array(bridges, int).reshape(-1, 4),
+        bridges=np.array(bridges, int).reshape(-1, 5),
         slopes=slopes.reshape(2, -1),
         tiles=collision.tiles.ravel(),
         places=(collision.corners()[:, None, None] + within).reshape(-1, 2),

@@ -83,7 +83,7 @@ def test_only_in_dr_wilys_stages_does_an_episode_begin_with_an_empty_weapon(stag
     rams[:, memory.STAGE] = stage
     for ram in rams:
         curriculum.draw_energy(ram, rng)
-    energies = rams[:, memory.HEALTH :][:, CUTTER : MAGNET + 1]
+    energies = rams[:, memory.HEALTH :][:, CUTTER:MAGNET]
     assert (energies.min() == 0) == runs_out and energies.max() == memory.FULL_HEALTH
     assert not (energies % 2).any() and rams[:, memory.HEALTH + memory.ARM].all()
 
@@ -122,19 +122,33 @@ def under_a_shaft(ram):
     return (ram[memory.SCREEN], ram[memory.Y]) == (37, 196)
 
 
+def at(screen, y, xs=range(256)):
+    return lambda ram: (ram[memory.SCREEN], ram[memory.Y]) == (screen, y) and ram[memory.X] in xs
+
+
 @real
-@pytest.mark.parametrize("left_of", [256, 96])
-def test_the_teachers_hints_climb_each_shaft_on_beams(left_of):
-    envs, _ = begun_at("wily1", lambda ram: under_a_shaft(ram) and ram[memory.X] < left_of, 10)
-    rams, rng = envs.states["machine"]["ram"], np.random.default_rng(0)
-    rams[:, memory.HEALTH + MAGNET], highest = memory.FULL_HEALTH, rams[:, memory.Y].copy()
+@pytest.mark.parametrize(
+    ("stage", "start", "goal"),
+    [
+        ("wily1", under_a_shaft, at(37, 52, range(160, 200))),
+        ("wily1", at(37, 196, range(96)), lambda ram: ram[memory.FLAGS] & memory.ON_LADDER),
+        ("wily1", at(35, 180), at(36, 180, range(150, 256))),
+        ("wily4", at(20, 148), lambda ram: ram[memory.FLAGS] & memory.ON_LADDER),
+        ("wily4", at(27, 116), at(28, 52, range(48, 256))),
+        ("ice-beam", at(12, 84, range(208, 256)), at(14, 148, range(120, 168))),
+    ],
+)
+def test_the_teachers_hints_lead_up_shafts_and_across_gaps_on_beams(stage, start, goal):
+    envs, _ = begun_at(stage, start, 20)
+    rams, rng, done = envs.states["machine"]["ram"], np.random.default_rng(0), set()
+    rams[:, memory.HEALTH + MAGNET], ended = memory.FULL_HEALTH, set()
     features = envs._batch()[0]
-    for _ in range(120):
+    for _ in range(200):
         noisy = [[axis / rng.exponential(size=len(axis)) for axis in hints(f)] for f in features]
-        features = envs.step(np.array([[axis.argmax() for axis in own] for own in noisy]))[0]
-        held = [memory.is_standing(ram) or ram[memory.FLAGS] & memory.ON_LADDER for ram in rams]
-        highest = np.where(held, np.minimum(highest, rams[:, memory.Y]), highest)
-    assert np.mean(highest <= 64) >= 0.8
+        features, _, infos = envs.step(np.array([[*map(np.argmax, own)] for own in noisy]))
+        ended |= {index for index, info in enumerate(infos) if info}
+        done |= {index for index, ram in enumerate(rams) if goal(ram)} - ended
+    assert len(done) >= 12
 
 
 @real

@@ -54,10 +54,12 @@ def judge(
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
+        if n["energy"] and needs_beams(ram, tables) and ram[memory.WEAPON] == memory.MAGNET:
+            n["energy"] = 0
         beamless = not (memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING])
         stranded = beamless and own["distance"] > tables.beam_distance
         if stranded:
-            n["idle"], n["forward"], n["backward"] = curriculum.STRANDED_IDLE, 0, 0
+            n["idle"], n["forward"], n["backward"], n["health"] = curriculum.STRANDED_IDLE, 0, 0, 0
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
         if n["health"] < 0 or (own["ending"] and not n["win"]):
             fell = own["ending"] == End.LIFE_LOST or own["ending"] == End.SPIKE

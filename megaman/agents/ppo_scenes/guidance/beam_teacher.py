@@ -19,6 +19,8 @@ ON_BEAM, BEAM_REACH, ROOM = 15, 12, 13
 """Pixels: how far above a beam he stands, how far aside, and the room that laying one takes."""
 LADDER_REACH = (6, 24)
 """From how far aside, and how far below, he can catch a ladder's foot."""
+DRIFT = 0.75
+"""How far a climb takes him sideways, for each pixel up. So he begins no farther from its top."""
 APPROACH, LEAP, SHORT_GAP = 32, 40, 70
 """Pixels: how early a gap's hints begin, what a plain jump crosses, and what a short beam will."""
 Hint = tuple[bool, int, float]
@@ -46,10 +48,12 @@ def _across(ram: np.ndarray) -> int:
 def _bridge(ram: np.ndarray, tables: ProgressTables) -> int:
     """The index of the one that he is at, or ``NOWHERE``."""
     for index in range(len(tables.bridges) * (not ram[memory.FLAGS] & memory.ON_LADDER)):
-        first, floor, last, ladder = tables.bridges[index]
-        along, end = (_across(ram) - first) * np.sign(last - first), 8 if ladder else -8
+        first, floor, last, landing, ladder = tables.bridges[index]
+        above = memory.is_standing(ram) and ram[memory.Y] < landing - 8
+        along, end = (_across(ram) - first) * np.sign(last - first), 8 if ladder or above else -8
         if -APPROACH <= along < abs(last - first) + end:
-            return index if ram[memory.Y] <= floor + 8 or along > APPROACH else NOWHERE
+            level = floor - 56 <= ram[memory.Y] <= floor + 8
+            return index if level or along > 8 else NOWHERE
     return NOWHERE
 
 
@@ -63,6 +67,13 @@ def needs_beams(ram: np.ndarray, tables: ProgressTables) -> bool:
 def _rise(ram: np.ndarray) -> float:
     speed = ram[memory.RISE] + ram[memory.RISE_FRACTION] / 256
     return float(speed) if ram[memory.RISE] < 0x80 else 0.0
+
+
+@jit()
+def _apex(ram: np.ndarray) -> float:
+    """The least y that this jump reaches or, if he is standing, the next."""
+    speed = JUMP_SPEED if memory.is_standing(ram) else _rise(ram)
+    return float(ram[memory.Y] - speed**2 / (2 * GRAVITY))
 
 
 @jit()
@@ -92,13 +103,16 @@ def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
     if ram[memory.FLAGS] & memory.ON_LADDER:
         return False, UP, 0.0
     rise = _rise(ram)
-    apex = y - (JUMP_SPEED if standing else rise) ** 2 / (2 * GRAVITY)
+    apex = _apex(ram)
     jump = 0.6 if standing else 1.0 * (rise > 0)  # Only a fresh press jumps.
     gap, ladder = top % COLUMNS * TILE + TILE // 2 - x, tables.tiles[top] == Tile.LADDER
-    if apex <= top // COLUMNS % ROWS * TILE + 4 + (LADDER_REACH[1] if ladder else -2):
+    level = top // COLUMNS % ROWS * TILE + 4
+    if apex <= level + (LADDER_REACH[1] if ladder else -2):
         catches = ladder and abs(gap) <= LADDER_REACH[0] and not standing
         return False, UP if catches else _way(gap, 3), jump
     beam = _highest_beam(ram, apex)
+    if not beam and abs(gap) > DRIFT * (y - level):
+        return False, _way(gap, 0), 0.0
     if beam:
         above = y - (ram[memory.Y + beam] - ON_BEAM)
         if above > 4 or (not standing and (rise < LAYING_SPEED or above > -4)):
@@ -113,26 +127,27 @@ def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
 
 
 @jit()
-def _beam_ahead(ram: np.ndarray, side: int) -> tuple[int, int]:
-    """Of the highest finished beam that leads on: how far it does, and his y on it. Or else 0."""
+def _beam_ahead(ram: np.ndarray, side: int, apex: float) -> tuple[int, int]:
+    """Of the highest beam within this jump: how far on it leads, and his y on it. Or else 0."""
     ahead, level = 0, 0
     for slot in memory.BEAM_SLOTS:
         centre = to_int(ram[memory.BEAM_SCREEN + slot]) * 256 + ram[memory.BEAM_X + slot]
         left = (centre - _across(ram)) * side + (ram[memory.BEAM_LENGTH + slot] & 0x7C) * 2 + TILE
         laid = ram[memory.BEAM_TIMER + slot] and slot != ram[memory.BEAM_LENGTH]
-        if laid and left > 8 and (not ahead or ram[memory.BEAM_Y + slot] - ON_BEAM < level):
-            ahead, level = left, ram[memory.BEAM_Y + slot] - ON_BEAM
+        y = ram[memory.BEAM_Y + slot] - ON_BEAM
+        if laid and left > 8 and y >= apex - 2 and (not ahead or y < level):
+            ahead, level = left, y
     return ahead, level
 
 
 @jit()
 def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     """A beam grows for the whole of one jump, and the next jump is onto it."""
-    first, floor, last, ladder = bridge
+    first, floor, last, landing, ladder = bridge
     x, y, standing = _across(ram), to_int(ram[memory.Y]), memory.is_standing(ram)
     side, rise = np.sign(last - first), _rise(ram)
     gap, onward, jump = (last - x) * side, _way(side, 0), 0.8 if standing else 1.0 * (rise > 0)
-    ahead, level = _beam_ahead(ram, side)
+    ahead, level = _beam_ahead(ram, side, _apex(ram))
     if ram[memory.BEAM_LENGTH] and standing:
         return False, STAY, 0.0
     if ram[memory.BEAM_LENGTH] and gap < SHORT_GAP:
@@ -142,6 +157,8 @@ def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     if gap <= LEAP and (ahead or not standing):
         if ladder:
             return False, UP if gap <= LADDER_REACH[0] else onward, jump * (gap <= LEAP // 2)
+        if standing and y < landing and ahead > gap:  # The beam will vanish, and let him down.
+            return False, onward if gap > 4 else STAY, 0.0
         return False, onward, jump
     take_off = y if standing else y + (JUMP_SPEED**2 - rise**2) / (2 * GRAVITY)
     higher, falls_short = ahead and level < take_off - 7, ahead + LEAP < gap + TILE

@@ -23,6 +23,8 @@ CLEAR_AHEAD = 5
 """Footholds. With so many ahead that need no platform or beam, the buster will do."""
 BUSTER_WEIGHT = 0.3
 """Of that hint, which is only a habit."""
+BEAM_WEIGHT = 8
+"""Of the hints with the Magnet Beam. Half of a climb earns nothing, so PPO would unlearn it."""
 
 
 @jit()
@@ -49,6 +51,7 @@ def hint_weapon(
             fires, way, jump = hint_beam(ram, tables)
             out[HOLD_FIRE], out[FIRE], out[way] = not fires, fires, 1
             out[STAY_DOWN], out[JUMP] = 1 - jump, jump
+            out *= BEAM_WEIGHT
     elif _near_a_block(scene):
         wanted = memory.weapon_for_blocks(ram)
     else:
