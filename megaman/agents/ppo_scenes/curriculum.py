@@ -42,8 +42,7 @@ ROUTE_RETRIES = 0.5
 WARMUPS = {"health": (0.25, 1), "energy": (0.1, 2)}
 WARMUPS |= dict.fromkeys(("spike", "death", "idle"), (0.4, 4))
 """A penalty's first share, and the warm-up periods that it takes to reach its full size. A new
-policy that paid for every hit would hide, and a hard jump gets no practice once failing costs more
-than waiting before it."""
+policy that paid in full for every hit and fall would hide."""
 PERIODS = 4
 """In a run."""
 IDLE_FRAMES = (240, 480)
