@@ -155,9 +155,21 @@ def _count_stage(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: 
 
 
 @jit()
+def _bubble_damage(ram: np.ndarray) -> int:
+    """Wily 3's meter falls only as a robot bursts. This is the points that one has lost so far."""
+    if ram[memory.STAGE] == memory.BUBBLES_STAGE and memory.is_fighting(ram):
+        for slot in range(memory.FIRST_ENEMY_SLOT, memory.ORB_SLOT + 1):
+            if ram[memory.KIND + slot] == memory.BUBBLE and ram[memory.Y + slot] != memory.ABSENT:
+                lost = memory.BUBBLE_HEALTH - np.int64(ram[memory.OBJECT_HEALTH + slot])
+                share = lost * memory.BUBBLE_SHARE // memory.BUBBLE_HEALTH
+                return int(min(max(share, 0), memory.BUBBLE_SHARE - 1))
+    return 0
+
+
+@jit()
 def _count_fight(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: np.void) -> None:
     progress["foothold"], n["boss_hit"] = NOWHERE, ram[memory.HEALTH] < progress["health"]
-    left = memory.boss_health_left(ram, tables.bosses)
+    left = memory.boss_health_left(ram, tables.bosses) - _bubble_damage(ram)
     if left < progress["boss_health"]:
         n["boss_damaged"] = progress["boss_health"] - left if ram[memory.WEAPONS] else 1
         progress["boss_health"] = left

@@ -79,7 +79,7 @@ BUBBLE, BUBBLE_HEALTH, BUBBLE_SHARE = 0x3A, 20, 4
 """The kind of the robots that make up Wily 3's boss, and the points of its health that each is."""
 BEAMING_IN, READY = 0x01, (0x80, 4)
 """His flags as he takes shape, and his x and y while a life has yet to begin."""
-FIRST_WILY, THE_END = 6, 11
+FIRST_WILY, BUBBLES_STAGE, THE_END = 6, 8, 11
 """Stage numbers. A stage from the first on has no orb."""
 LAST_BOSSES = (6, 7, 8, 10)
 """Of those stages. The six Robot Masters have their stages' numbers."""
@@ -205,9 +205,14 @@ def has_orb(ram: Ram) -> bool:
 
 @register_jitable
 def is_cleared(ram: Ram) -> bool:
-    """The tally starts six seconds later."""
+    """The tally starts six seconds later.
+
+    Wily 3's boss is gone in one frame, which a step may pass over, so there the tally counts too.
+    """
     if has_orb(ram):
         return ram[Y + ORB_SLOT] == ABSENT and ram[HEALTH] > 0
+    if ram[STAGE] == BUBBLES_STAGE and ram[TALLY]:
+        return True
     beaten = is_fighting(ram) and ram[OBJECT_HEALTH + BOSS_SLOT] == 0
     return beaten and ram[BOSS] in LAST_BOSSES and ram[HEALTH] > 0
 

@@ -43,7 +43,12 @@ def choose_weapon(console: Playable, weapon: int, held: int = 0) -> None:
     console.run(held | START)
     _until(console, lambda ram: not memory.is_menu_open(ram), held)
     console.run(held, MENU_FRAMES)
-    _until(console, lambda ram: ram[memory.FLAGS] & memory.STUNNED != memory.BEAMING_IN, held)
+    _until(console, _has_taken_shape, held)
+
+
+def _has_taken_shape(ram: bytes) -> bool:
+    """A fall or a hit can end his life first."""
+    return ram[memory.FLAGS] & memory.STUNNED != memory.BEAMING_IN or memory.is_dead(ram)
 
 
 def leave_stage(console: Playable, following: Stage | None) -> None:

@@ -283,3 +283,14 @@ def test_the_scripts_lose_every_life_continue_and_take_each_weapon_in_the_real_g
         scripts.next_life(console)
         lives.append(console.state().lives)
         assert console.state()[:4] == (24, 128, cartridge.spawn_y(cartridge.stage("wily1")), 28)
+
+
+@real
+def test_wily_3_counts_as_cleared_for_a_step_that_passes_over_the_last_hit():
+    cartridge = find_cartridge(None)
+    console, stage = Interpreter(cartridge), cartridge.stage("wily3")
+    start = stage_start(cartridge, stage)
+    console.load(convert_snapshot(start.snapshot))
+    console.play(buttons.after_frames(load_route(stage), buttons.length(start.presses)))
+    console.run(0, 400)
+    assert console.state().cleared

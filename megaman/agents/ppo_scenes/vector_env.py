@@ -16,7 +16,7 @@ from megaman.agents.ppo_scenes.curriculum import (
 )
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import MARKS, SELF, Layout, describe, scene_features
-from megaman.agents.ppo_scenes.guidance.beam_teacher import needs_beams
+from megaman.agents.ppo_scenes.guidance.beam_teacher import is_stranded, needs_beams
 from megaman.agents.ppo_scenes.guidance.demonstration import demonstrate, vary_weapons
 from megaman.agents.ppo_scenes.guidance.teacher import PATIENCE, hint
 from megaman.agents.ppo_scenes.guidance.weapon_teacher import hint_weapon
@@ -56,8 +56,7 @@ def judge(
         rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
         if n["energy"] and needs_beams(ram, tables) and ram[memory.WEAPON] == memory.MAGNET:
             n["energy"] = 0
-        beamless = not (memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING])
-        stranded = beamless and own["distance"] > tables.beam_distance
+        stranded = is_stranded(ram, own, tables)
         if stranded:
             n["idle"], n["forward"], n["backward"], n["health"] = curriculum.STRANDED_IDLE, 0, 0, 0
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])

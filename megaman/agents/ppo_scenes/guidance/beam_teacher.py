@@ -23,13 +23,16 @@ DRIFT = 0.75
 """How far a climb takes him sideways, for each pixel up. So he begins no farther from its top."""
 APPROACH, LEAP, SHORT_GAP = 32, 40, 70
 """Pixels: how early a gap's hints begin, what a plain jump crosses, and what a short beam will."""
+STEEP = 56
+"""Where a gap's far side is this much higher, he first climbs above what flies in it."""
 Hint = tuple[bool, int, float]
 """Whether to fire, a direction, and the probability of jumping."""
 
 
 @jit()
 def _has_beam(ram: np.ndarray) -> bool:
-    usable = memory.is_usable(ram, memory.MAGNET) or ram[memory.FIRING] != 0
+    laid = ram[memory.FIRING] != 0 and ram[memory.WEAPON] == memory.MAGNET
+    usable = memory.is_usable(ram, memory.MAGNET) or laid
     return memory.has_weapon(ram, memory.MAGNET) and usable
 
 
@@ -45,14 +48,28 @@ def _across(ram: np.ndarray) -> int:
 
 
 @jit()
+def _y(ram: np.ndarray) -> int:
+    """A jump can take him a little above the top."""
+    return int(to_int(ram[memory.Y]) - 256 * (ram[memory.Y] > memory.ABSENT))
+
+
+@jit()
+def is_stranded(ram: np.ndarray, progress: np.void, tables: ProgressTables) -> bool:
+    """Whether the Magnet Beam is used up, short of the last place that needs it."""
+    return bool(not _has_beam(ram) and progress["distance"] > tables.beam_distance)
+
+
+@jit()
 def _bridge(ram: np.ndarray, tables: ProgressTables) -> int:
     """The index of the one that he is at, or ``NOWHERE``."""
     for index in range(len(tables.bridges) * (not ram[memory.FLAGS] & memory.ON_LADDER)):
         first, floor, last, landing, ladder = tables.bridges[index]
-        above = memory.is_standing(ram) and ram[memory.Y] < landing - 8
+        above = memory.is_standing(ram) and _y(ram) < landing - 8
         along, end = (_across(ram) - first) * np.sign(last - first), 8 if ladder or above else -8
         if -APPROACH <= along < abs(last - first) + end:
-            level = floor - 56 <= ram[memory.Y] <= floor + 8
+            level = (
+                min(floor - 56, landing - 80 * (floor > landing + STEEP)) <= _y(ram) <= floor + 8
+            )
             return index if level or along > 8 else NOWHERE
     return NOWHERE
 
@@ -73,7 +90,7 @@ def _rise(ram: np.ndarray) -> float:
 def _apex(ram: np.ndarray) -> float:
     """The least y that this jump reaches or, if he is standing, the next."""
     speed = JUMP_SPEED if memory.is_standing(ram) else _rise(ram)
-    return float(ram[memory.Y] - speed**2 / (2 * GRAVITY))
+    return float(_y(ram) - speed**2 / (2 * GRAVITY))
 
 
 @jit()
@@ -99,7 +116,7 @@ def _highest_beam(ram: np.ndarray, apex: float) -> int:
 @jit()
 def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
     """Each jump lays a short beam as it begins, and lands on it."""
-    x, y, standing = to_int(ram[memory.X]), to_int(ram[memory.Y]), memory.is_standing(ram)
+    x, y, standing = to_int(ram[memory.X]), _y(ram), memory.is_standing(ram)
     if ram[memory.FLAGS] & memory.ON_LADDER:
         return False, UP, 0.0
     rise = _rise(ram)
@@ -135,7 +152,7 @@ def _beam_ahead(ram: np.ndarray, side: int, apex: float) -> tuple[int, int]:
         left = (centre - _across(ram)) * side + (ram[memory.BEAM_LENGTH + slot] & 0x7C) * 2 + TILE
         laid = ram[memory.BEAM_TIMER + slot] and slot != ram[memory.BEAM_LENGTH]
         y = ram[memory.BEAM_Y + slot] - ON_BEAM
-        if laid and left > 8 and y >= apex - 2 and (not ahead or y < level):
+        if laid and left > 2 and y >= apex - 2 and (not ahead or y < level):
             ahead, level = left, y
     return ahead, level
 
@@ -144,7 +161,7 @@ def _beam_ahead(ram: np.ndarray, side: int, apex: float) -> tuple[int, int]:
 def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     """A beam grows for the whole of one jump, and the next jump is onto it."""
     first, floor, last, landing, ladder = bridge
-    x, y, standing = _across(ram), to_int(ram[memory.Y]), memory.is_standing(ram)
+    x, y, standing = _across(ram), _y(ram), memory.is_standing(ram)
     side, rise = np.sign(last - first), _rise(ram)
     gap, onward, jump = (last - x) * side, _way(side, 0), 0.8 if standing else 1.0 * (rise > 0)
     ahead, level = _beam_ahead(ram, side, _apex(ram))
@@ -165,11 +182,30 @@ def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     if not standing:
         if rise >= LAYING_SPEED and not higher and (falls_short or not ahead):
             return True, onward if ahead > 60 else STAY, jump
-        return False, onward if ahead else _way(first - x, 6), jump
+        return False, onward if ahead > 26 else STAY if ahead else _way(first - x, 6), jump
     if higher or (ahead and y != floor):
-        return False, onward, jump * (higher or falls_short)
+        stays = falls_short and ahead <= 60 and not higher
+        return False, STAY if stays else onward, jump * (higher or falls_short)
     if (first - x) * side > 4 or (ram[memory.FLAGS] & memory.FACING_RIGHT > 0) != (side > 0):
         return False, onward, 0.0
+    return False, STAY, jump
+
+
+@jit()
+def _step_up(ram: np.ndarray, first: int, beam: int) -> Hint:
+    """A short beam, forwards. ``beam`` is the highest so far, if any."""
+    x, standing, rise = _across(ram), memory.is_standing(ram), _rise(ram)
+    jump = 0.8 if standing else 1.0 * (rise > 0)
+    if beam:
+        above = _y(ram) - (ram[memory.Y + beam] - ON_BEAM)
+        if above > 4 or (not standing and (rise < LAYING_SPEED or above > -4)):
+            centre = to_int(ram[memory.BEAM_SCREEN + beam]) * 256 + ram[memory.BEAM_X + beam]
+            return False, _way(centre - x, BEAM_REACH), jump
+    if not standing:
+        lays = rise >= LAYING_SPEED
+        return lays, STAY if lays else _way(first - TILE - x, BEAM_REACH), jump
+    if not beam and (x < first - TILE or not ram[memory.FLAGS] & memory.FACING_RIGHT):
+        return False, RIGHT, 0.0
     return False, STAY, jump
 
 
@@ -179,4 +215,10 @@ def hint_beam(ram: np.ndarray, tables: ProgressTables) -> Hint:
     top = _shaft_top(ram, tables)
     if top != NOWHERE:
         return _climb(ram, top, tables)
-    return _cross(ram, tables.bridges[_bridge(ram, tables)])
+    bridge = tables.bridges[_bridge(ram, tables)]
+    first, floor, _, landing, _ = bridge
+    if floor > landing + STEEP and _across(ram) < first + 2 * LEAP:
+        ahead, level = _beam_ahead(ram, 1, _apex(ram))
+        if not (ahead and level <= landing):
+            return _step_up(ram, first, _highest_beam(ram, _apex(ram)))
+    return _cross(ram, bridge)

@@ -5,7 +5,7 @@ They are given whether or not the policy is stuck, since chance seldom opens the
 
 import numpy as np
 
-from megaman.agents.ppo_scenes.guidance.beam_teacher import hint_beam, needs_beams
+from megaman.agents.ppo_scenes.guidance.beam_teacher import hint_beam, is_stranded, needs_beams
 from megaman.agents.ppo_scenes.guidance.teacher import (
     FIRE,
     HOLD_FIRE,
@@ -23,6 +23,7 @@ CLEAR_AHEAD = 5
 """Footholds. With so many ahead that need no platform or beam, the buster will do."""
 BUSTER_WEIGHT = 0.3
 """Of that hint, which is only a habit."""
+GIVING_UP_WEIGHT = 3.0
 BEAM_WEIGHT = 8
 """Of the hints with the Magnet Beam. Half of a climb earns nothing, so PPO would unlearn it."""
 
@@ -45,6 +46,9 @@ def hint_weapon(
     wanted, weight = memory.BUSTER, 1.0
     if memory.is_fighting(ram):
         wanted = memory.weapon_for_boss(ram)
+    elif is_stranded(ram, progress, tables):  # He gives up the life.
+        wanted, weight, out[:] = ram[memory.WEAPON], GIVING_UP_WEIGHT, 0
+        out[HOLD_FIRE] = out[STAY_DOWN] = weight
     elif needs_beams(ram, tables):
         wanted, out[:] = memory.MAGNET, 0
         if ram[memory.WEAPON] == wanted:
