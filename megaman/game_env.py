@@ -44,6 +44,8 @@ class GameEnv(MegaManEnv):
     def begin(self, start: Start, *, from_route: bool = False) -> None:
         self.stage, self.cleared = self.order[0], []
         self.lives_lost = self.continues = self.steps = 0
+        self._must_fight = False
+        """A continue makes the last stage's orb look like this one's, until a fight."""
         self._pairs = self._frames = 0
         """So many pairs of the console's ``presses`` have been counted, and last so long."""
         self._landing: scripts.Landing | None = None
@@ -107,10 +109,11 @@ class GameEnv(MegaManEnv):
     def _follow(self) -> None:
         """Take note of a death, a clear, or a limit."""
         state, ending = self.tracker.state, self.tracker.ending
+        self._must_fight = state.dead or (self._must_fight and not state.fighting)
         if state.dead:
             self._landing, self.lives_lost = scripts.Landing(), self.lives_lost + 1
             self.continues += not state.lives
-        elif state.cleared:
+        elif state.cleared and not self._must_fight:
             self._landing = scripts.Landing()
             if (name := self.order[self.place].name) not in self.cleared:
                 self.cleared.append(name)

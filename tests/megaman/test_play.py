@@ -49,7 +49,7 @@ def test_a_stage_is_played_without_loading_a_state_or_writing_memory(
 
     monkeypatch.setattr(Console, "load", watched)
     monkeypatch.delattr(Console, "write")
-    (episode,) = played("--map", tmp_path / "map.png")["episodes"]
+    (episode,) = played("--map", tmp_path / "map.png", "--backend", "retro")["episodes"]
     assert loaded == [True]
     assert episode["reached_boss"] and episode["end"][0] == 5
     assert sum(wound[3] for wound in episode["wounds"]) == 28 - episode["health"]

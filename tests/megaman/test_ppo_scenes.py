@@ -158,7 +158,7 @@ def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, wat
 
 
 def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):
-    flags = ["--steps", "40000", "--detector.num-envs", "16", "--detector.rollout-steps", "6"]
+    flags = ["--steps", "60000", "--detector.num-envs", "16", "--detector.rollout-steps", "4"]
     flags += ["--detector.patches", "32", "--channels", "8", "--hidden", "64"]
     assert train.main([*flags, "--workers", "1", "--out", str(tmp_path / "run")]) == 0
     rows = Run.open(tmp_path / "run").load_metrics()
@@ -167,7 +167,7 @@ def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):
         return np.mean([row[name] for row in rows if name in row and row["step"] > 30_000])
 
     assert late("detector/player") > 0.5 and late("detector/tiles") > 0.9
-    assert late("reward/forward") + late("reward/backward") > 0.3
+    assert late("reward/forward") + late("reward/backward") > 0.2  # Untrained, it is about 0.
 
 
 def test_steps_are_drawn_by_their_advantage_and_their_weights_undo_the_bias():

@@ -110,7 +110,7 @@ def test_actions_are_drawn_and_rated_as_stable_baselines3_would():
     options = actor_critic_options(16, layout)
     policy = ActorCritic(layout.features(), layout.actions(), lambda _: 0, **options)
     policy.action_net.bias.data += torch.randn(18)
-    features = scene_features(np.zeros((1, 3), SCENE), np.zeros((1, 4, 3), int), [1])
+    features = scene_features(np.zeros((1, 3), SCENE), np.zeros((1, 4, 3), int), [(1, 0)])
     batch = torch.as_tensor(features).repeat(4000, 1)
     actions, _, logs = policy(batch)
     theirs = policy.get_distribution(batch)

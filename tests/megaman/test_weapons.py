@@ -41,21 +41,22 @@ def hints(features):
 def test_energy_costs_and_each_point_of_the_bosss_health_pays():
     env = make("boss", stage="dock", rewards={"energy": -1, "boss_damaged": 1}, perturb=False)
     env.reset(seed=0)
-    before, info = env.console.ram(), {}
+    env.console.write(memory.HEALTH + CUTTER, 25)  # The practice cartridge spends none itself.
+    info = {}
     while "ending" not in info:
         fire = int(env.tracker.progress["steps"]) % 2
         info = env.step((fire, 0, 0, 1 + CUTTER))[-1]
-    after, totals = env.console.ram(), info["reward_totals"]
-    assert totals["energy"] == after[memory.HEALTH + CUTTER] - before[memory.HEALTH + CUTTER] < 0
+    totals = info["reward_totals"]
+    assert totals["energy"] == 25 - memory.FULL_HEALTH
     assert totals["boss_damaged"] == memory.FULL_HEALTH - env.tracker.state.boss_health > 0
 
 
-def test_the_teacher_names_the_weapon_for_a_block_and_otherwise_the_buster():
+def test_the_teacher_names_the_weapon_for_a_block_and_for_a_boss():
     envs, (features,) = begun_at("dock", lambda ram: ram[memory.WEAPON] == CUTTER, 1)
     assert hints(features)[-1].argmax() == 0  # The crate is near, so he keeps the cutter.
     envs.states["machine"]["ram"][:, memory.WEAPON] = BUSTER
     assert hints(envs._batch()[0][0])[-1].argmax() == 1 + CUTTER
-    envs, _ = begun_at("dock", lambda _: True, 1)
+    envs, _ = begun_at("dock", memory.is_fighting, 1)
     envs.states["machine"]["ram"][:, memory.WEAPON] = CUTTER
     assert hints(envs.step(np.zeros((1, 4), int))[0][0])[-1].argmax() == 1 + BUSTER
 

@@ -140,6 +140,21 @@ def test_lives_run_out_and_a_script_continues(practice, bare):
     assert bare(practice, env.console.presses)[-1] == env.console.ram()
 
 
+def test_an_earlier_stages_orb_clears_nothing_after_a_death():
+    env = make_game(perturb=False)
+    env.reset(seed=0)
+    state = env.tracker.state
+    for changes, cleared in (
+        ("dead", []),
+        ("cleared", []),
+        ("boss_state", []),
+        ("cleared", ["yard"]),
+    ):
+        env.tracker.state = state._replace(**{changes: memory.BOSS_FIGHTING})
+        env._follow()
+        assert env.cleared == cleared
+
+
 def test_a_run_loads_no_state_and_ends_before_a_stage_that_has_no_policy(
     played, practice, bare, monkeypatch, capsys, tmp_path
 ):
