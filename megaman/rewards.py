@@ -161,8 +161,8 @@ def _bubble_damage(ram: np.ndarray) -> int:
         for slot in range(memory.FIRST_ENEMY_SLOT, memory.ORB_SLOT + 1):
             if ram[memory.KIND + slot] == memory.BUBBLE and ram[memory.Y + slot] != memory.ABSENT:
                 lost = memory.BUBBLE_HEALTH - np.int64(ram[memory.OBJECT_HEALTH + slot])
-                share = lost * memory.BUBBLE_SHARE // memory.BUBBLE_HEALTH
-                return int(min(max(share, 0), memory.BUBBLE_SHARE - 1))
+                share = int(lost * memory.BUBBLE_SHARE // memory.BUBBLE_HEALTH)
+                return min(max(share, 0), memory.BUBBLE_SHARE - 1)
     return 0
 
 

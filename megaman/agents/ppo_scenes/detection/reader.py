@@ -179,11 +179,11 @@ def _add_objects(
 @jit()
 def _likeliest(logits: np.ndarray) -> tuple[int, int]:
     """The cell that shows the player most surely, and its rival's or else -1."""
-    first, second, least = logits.argmax(), -1, RIVAL
+    first, second, least = to_int(logits.argmax()), -1, RIVAL
     for cell in range(len(logits)):
         if logits[cell] > least and _gap(cell, first) > RIVAL_GAP:
             second, least = cell, logits[cell]
-    return to_int(first), second
+    return first, second
 
 
 @jit()
