@@ -182,7 +182,9 @@ def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     if not standing:
         if rise >= LAYING_SPEED and not higher and (falls_short or not ahead):
             return True, onward if ahead > 60 else STAY, jump
-        return False, onward if ahead > 26 else STAY if ahead else _way(first - x, 6), jump
+        if not ahead:
+            return False, _way(first - x, 6), jump
+        return False, onward if ahead > 26 or gap < SHORT_GAP else STAY, jump
     if higher or (ahead and y != floor):
         stays = falls_short and ahead <= 60 and not higher
         return False, STAY if stays else onward, jump * (higher or falls_short)
