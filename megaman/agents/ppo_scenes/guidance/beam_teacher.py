@@ -173,7 +173,8 @@ def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
         return True, onward if ahead > (60 if rise else 20) else STAY, jump
     if gap <= LEAP and (ahead or not standing):
         if ladder:
-            return False, UP if gap <= LADDER_REACH[0] else onward, jump * (gap <= LEAP // 2)
+            lands = ahead and not standing and not rise
+            return False, UP if gap <= LADDER_REACH[0] else STAY if lands else onward, jump
         if standing and y < landing and ahead > gap:  # The beam will vanish, and let him down.
             return False, onward if gap > 4 else STAY, 0.0
         return False, onward, jump
