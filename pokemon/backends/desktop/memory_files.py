@@ -23,6 +23,9 @@ from shared.files import check_file, read_bytes
 PATIENCE_SECONDS = 8.0
 POLL_SECONDS = 0.004
 REVISIT_SECONDS = 0.3
+LOAD_SECONDS = 0.1
+"""mGBA keeps one request for its game's thread, so a save key that comes at once can replace a
+load that has not yet been done."""
 DUMP_CURE = "load the script that `python -m pokemon.tools lua` writes"
 
 Sleep = Callable[[float], None]
@@ -66,6 +69,7 @@ class SaveSlot:
         self.paths[0].write_bytes(snapshot)
         os.utime(self.paths[0], (0, 0))
         self._tap(fill(self.emulator.load_key, slot=self._number))
+        self._sleep(LOAD_SECONDS)
         # Keys are handled in order, so a save over our file shows that the load is done.
         self._ask(PATIENCE_SECONDS)
 

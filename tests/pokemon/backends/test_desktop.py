@@ -152,8 +152,12 @@ def busy_tap(self, chord, seconds=0.0):
 window.EmulatorWindow.tap = busy_tap
 with open_console(ConsoleSettings(backend="desktop", emulator="mgba", headless=True)) as console:
     power_on.play_opening(console)
-    console.restart()
-    assert power_on.standing_position(console.look()) is None
+    bedroom = console.snapshot()
+    for _ in range(10):  # Keys that come at once lose one load in five.
+        console.restart()
+        assert power_on.standing_position(console.look()) is None
+        console.restore(bedroom)
+        assert power_on.standing_position(console.look()) == power_on.START
 """
 
 
