@@ -18,7 +18,7 @@ from shared.values import to_table
 
 WRAPPERS = {"colour": ColourFrames, "cued": ScriptCues}
 GAME_EPISODES = Episodes(
-    dynamic_skip=False, stall_seconds=300, limit_seconds=3 * 60 * 60, route_starts=0
+    dynamic_skip=False, stall_seconds=900, limit_seconds=3 * 60 * 60, route_starts=0
 )
 
 

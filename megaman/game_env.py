@@ -39,11 +39,13 @@ class GameEnv(MegaManEnv):
         super().__init__(cartridge, self.order[0], Objective(), rewards, episodes, **options)
         self.cleared: list[str] = []
         """The stages' names, in the order in which they were first cleared."""
-        self.lives_lost = self.continues = 0
+        self.deaths: list[tuple[str, int, int, int]] = []
+        """The stage, screen, x and y of each life lost."""
+        self.continues = 0
 
     def begin(self, start: Start, *, from_route: bool = False) -> None:
-        self.stage, self.cleared = self.order[0], []
-        self.lives_lost = self.continues = self.steps = 0
+        self.stage, self.cleared, self.deaths = self.order[0], [], []
+        self.continues = self.steps = 0
         self._must_fight = False
         """A continue makes the last stage's orb look like this one's, until a fight."""
         self._pairs = self._frames = 0
@@ -56,6 +58,10 @@ class GameEnv(MegaManEnv):
     @property
     def ending(self) -> Ending | None:
         return self._ending
+
+    @property
+    def lives_lost(self) -> int:
+        return len(self.deaths)
 
     @property
     def place(self) -> int:
@@ -111,7 +117,8 @@ class GameEnv(MegaManEnv):
         state, ending = self.tracker.state, self.tracker.ending
         self._must_fight = state.dead or (self._must_fight and not state.fighting)
         if state.dead:
-            self._landing, self.lives_lost = scripts.Landing(), self.lives_lost + 1
+            self._landing = scripts.Landing()
+            self.deaths.append((self.order[self.place].name, *state[:3]))
             self.continues += not state.lives
         elif state.cleared and not self._must_fight:
             self._landing = scripts.Landing()

@@ -11,7 +11,7 @@ from typing import Any
 from megaman.backends import buttons
 from megaman.evaluation import MegaManEvaluator
 from megaman.game_env import GameEnv
-from megaman.policies import FramePlayer
+from megaman.policies import FramePlayer, GamePolicy
 from megaman.rewards import Ending
 from megaman.settings import PlayFlags
 from shared.files import write_text
@@ -80,6 +80,9 @@ class GameEvaluator(MegaManEvaluator):
         details = {key: outcome[key] for key in ("stages_cleared", "lives_lost", "continues")}
         details |= {"ending": game.ending or STOPPED, "stage": game.stage.name}
         details |= {"end": game.tracker.state[:3], "frames": buttons.length(presses)}
+        details["deaths"] = list(game.deaths)
+        if isinstance(self.policy, GamePolicy):
+            details["random_steps"] = self.policy.random_steps
         score, success = outcome["score"], outcome["is_success"]
         return Episode(seed, score, success, steps, details | {"buttons": presses})
 
@@ -90,6 +93,8 @@ class GameEvaluator(MegaManEvaluator):
         game, notes = self.mega_man, super().notes(result)
         if not isinstance(self.policy, FramePlayer):
             notes.append("Stage select, continues, cutscenes and the weapon menu are scripted.")
+        if stalls := sum(bool(each.details.get("random_steps")) for each in result.episodes):
+            notes.append(f"Runs in which a script pressed random buttons after a stall: {stalls}.")
         if any(each.details["ending"] == Ending.LAST_STAGE_GIVEN for each in result.episodes):
             stage = game.order[game.stages]
             notes.append(

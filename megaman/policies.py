@@ -14,6 +14,7 @@ from megaman.backends import buttons
 from megaman.backends.cartridge import REAL_STAGES, STAGES, how_to_add, real_path
 from megaman.backends.route_files import game_route, read_presses
 from megaman.env import AXES, CHOICES, STACK, MegaManEnv, action_space, sample_action
+from megaman.exploration import StallExploration
 from megaman.routes import load_route, training_route
 from megaman.settings import (
     A_DAY,
@@ -124,6 +125,8 @@ class ScenePolicy(LearnedPolicy):
     """
 
     settings: SceneSettings
+    moved_on = False
+    """Whether the last observation followed on from the one before. A new life's does not."""
 
     def build(self, model: Tree) -> None:
         import torch
@@ -146,7 +149,7 @@ class ScenePolicy(LearnedPolicy):
         before, frames = self.inputs, self._see(observation["frames"])
         earlier = None if self.blind else observation.get("earlier")
         # A frame stays in the stack for three steps, and is read once.
-        moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
+        self.moved_on = moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
         if not moved_on:
             self._memory["count"] = self._empty = 0
         scenes = self._scenes
@@ -181,7 +184,10 @@ class ScenePolicy(LearnedPolicy):
 
 
 class GamePolicy(MegaManPolicy):
-    """Each stage's policy in turn. The observation says which stage the scripts have entered."""
+    """Each stage's policy in turn. The observation says which stage the scripts have entered.
+
+    Where one has stalled, ``StallExploration`` presses random buttons in its place.
+    """
 
     def __init__(self, settings: MegaManSettings, policies: Sequence[Any]) -> None:
         self.policies: Sequence[ScenePolicy] = policies
@@ -197,12 +203,20 @@ class GamePolicy(MegaManPolicy):
         for policy in self.policies:
             policy.reset()
             policy.rng = self.rng
+        self.exploration, self.random_steps = StallExploration(self.rng), 0
 
     def act(self, observation: Any, action_mask: np.ndarray | None = None) -> np.ndarray:
         policy = self.policies[observation["stage"]]
         action = policy.act(observation)
         self.ratings, self.inputs, self.scene = policy.ratings, policy.inputs, policy.scene
-        return action if policy.weapons else np.append(action, 0)
+        if not policy.moved_on:
+            self.exploration = StallExploration(self.rng)
+        assert policy.scene is not None
+        random = self.exploration.act(policy.scene)
+        self.label = policy.label if random is None else "Scripted: random buttons, after a stall"
+        if random is not None:
+            action, self.random_steps = random, self.random_steps + 1
+        return action if len(action) > len(AXES) else np.append(action, 0)
 
 
 class PixelPolicy(LearnedPolicy):

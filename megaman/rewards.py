@@ -157,13 +157,12 @@ def _count_stage(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: 
 @jit()
 def _bubble_damage(ram: np.ndarray) -> int:
     """Wily 3's meter falls only as a robot bursts. This is the points that one has lost so far."""
-    if ram[memory.STAGE] == memory.BUBBLES_STAGE and memory.is_fighting(ram):
-        for slot in range(memory.FIRST_ENEMY_SLOT, memory.ORB_SLOT + 1):
-            if ram[memory.KIND + slot] == memory.BUBBLE and ram[memory.Y + slot] != memory.ABSENT:
-                lost = memory.BUBBLE_HEALTH - np.int64(ram[memory.OBJECT_HEALTH + slot])
-                share = int(lost * memory.BUBBLE_SHARE // memory.BUBBLE_HEALTH)
-                return min(max(share, 0), memory.BUBBLE_SHARE - 1)
-    return 0
+    slot = memory.bubble_slot(ram)
+    if not (slot and memory.is_fighting(ram)):
+        return 0
+    lost = memory.BUBBLE_HEALTH - np.int64(ram[memory.OBJECT_HEALTH + slot])
+    share = int(lost * memory.BUBBLE_SHARE // memory.BUBBLE_HEALTH)
+    return min(max(share, 0), memory.BUBBLE_SHARE - 1)
 
 
 @jit()

@@ -74,7 +74,7 @@ STUNNED, ON_LADDER, FACING_RIGHT = 0x0F, 0x10, 0x40
 BY_KIND, INVISIBLE = 0xFF, 0x20
 """The pose of an object that is drawn as its kind says, and a flag that only those have."""
 BOSS_FIGHTING = 5
-ORB, FLAME_PILLAR = 0x44, 0x0F
+ORB, FLAME_PILLAR, FLYING_PLATFORM = 0x44, 0x0F, 0x13
 BUBBLE, BUBBLE_HEALTH, BUBBLE_SHARE = 0x3A, 20, 4
 """The kind of the robots that make up Wily 3's boss, and the points of its health that each is."""
 BEAMING_IN, READY = 0x01, (0x80, 4)
@@ -165,6 +165,12 @@ def is_on_spike(ram: Ram) -> bool:
 
 
 @register_jitable
+def across(ram: Ram, slot: int) -> int:
+    """An object's x, from the stage's first screen."""
+    return int(np.int64(ram[SCREEN + slot]) * 256 + ram[X + slot])
+
+
+@register_jitable
 def is_dead(ram: Ram) -> bool:
     """Pits and spikes leave health alone, and the life is only taken four seconds later."""
     return ram[HEALTH] == 0 or (ram[Y] == ABSENT and not ram[TELEPORTING]) or is_on_spike(ram)
@@ -229,6 +235,16 @@ def boss_health_left(ram: Ram, bosses: Sequence[int] | np.ndarray) -> int:
         if boss == ram[BOSS] and later:  # Before a stage's only fight, the number may be stale.
             return later + FULL_HEALTH * (ram[BOSS_STATE] != 0)
     return FULL_HEALTH * len(bosses)
+
+
+@register_jitable
+def bubble_slot(ram: Ram) -> int:
+    """That of the robot which is now Wily 3's boss, or 0."""
+    if ram[STAGE] == BUBBLES_STAGE and ram[BOSS_STATE]:
+        for slot in range(FIRST_ENEMY_SLOT, ORB_SLOT + 1):
+            if ram[KIND + slot] == BUBBLE and ram[Y + slot] != ABSENT:
+                return slot
+    return 0
 
 
 @register_jitable

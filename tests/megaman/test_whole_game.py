@@ -185,7 +185,7 @@ def test_the_view_tells_the_stage_how_far_the_run_is_and_what_is_scripted():
     env, policy = make_game(), megaman.load("random", task="game")
     env.reset(seed=0)
     viewer = MegaManViewer(env, policy, megaman.PlayFlags(headless=True), None)
-    env.script, env.lives_lost = "a continue", 3
+    env.script, env.deaths = "a continue", [("yard", 0, 0, 0)] * 3
     assert viewer._view(env.picture).status[:3] == [
         "Scripted: a continue",
         "The Scrap Yard",

@@ -180,7 +180,7 @@ class Explorer:
             return Cell(abs(state.orb_x - state.x) / WALK_SPEED // 8 * 8, position, state.health)
         spent = FULL_HEALTH - ram[memory.HEALTH + MAGNET] if state.weapons & MAGNET_BEAM else 0
         left: float = memory.boss_health_left(ram, self.stage.bosses)
-        if bubble := _bubble(ram):
+        if bubble := memory.bubble_slot(ram):
             left -= memory.BUBBLE_SHARE * (
                 1 - ram[memory.OBJECT_HEALTH + bubble] / memory.BUBBLE_HEALTH
             )
@@ -231,7 +231,7 @@ class Explorer:
             return _towards(state.orb_x - state.x) | keep_jump | may_jump * (rng.random() < 0.3)
         if state.fighting:
             ram = self.console.ram()
-            across = ram[memory.X + (_bubble(ram) or memory.BOSS_SLOT)] - state.x
+            across = ram[memory.X + (memory.bubble_slot(ram) or memory.BOSS_SLOT)] - state.x
             turn = 0 if (across > 0) == state.facing_right else _towards(across)
             return turn | keep_jump | may_jump * (rng.random() < 0.15)
 
@@ -267,15 +267,6 @@ class Explorer:
             return (downhill or _towards(across)) | keep_jump
         leaps = down < 0 or abs(across) > (2 + max(down, 0) // 2) * TILE
         return _towards(across) | keep_jump | may_jump * (leaps and rng.random() < 0.45)
-
-
-def _bubble(ram: bytes) -> int | None:
-    """The slot of the robot that is now Wily 3's boss."""
-    if ram[memory.BOSS_STATE]:
-        for slot in memory.ENEMY_SLOTS:
-            if ram[memory.KIND + slot] == memory.BUBBLE and ram[memory.Y + slot] != memory.ABSENT:
-                return slot
-    return None
 
 
 def _towards(pixels: int) -> int:

@@ -41,6 +41,13 @@ class StepRule(NamedTuple):
 
 
 @jit()
+def play_frame(ram: np.ndarray, run_frame: RunFrame, rng: np.random.Generator) -> None:
+    """The game stirs its random number with how many sprites it drew: here, none."""
+    ram[memory.RANDOM] ^= int(rng.random() * 64) * 4
+    run_frame(ram.ctypes.data, 0, 0)
+
+
+@jit()
 def advance(
     states: np.ndarray,
     actions: np.ndarray,
@@ -80,10 +87,8 @@ def advance(
                 elif frames == max(rule.frame_skip - LOOK_BACK, 1) and ram[memory.INVINCIBLE]:
                     looked_back = not rule.dynamic_skip
                     read_scene(ram, tables, earlier[0])
-                # The game stirs its random number with how many sprites it drew: here, none.
-                ram[memory.RANDOM] ^= int(rng.random() * 64) * 4
                 machine["pad"] = state["held"]
-                run_frame(ram.ctypes.data, 0, 0)
+                play_frame(ram, run_frame, rng)
             if looked_back and memory.is_hidden(ram):
                 stack[-1] = earlier[0]
             if salts[index]:

@@ -18,6 +18,7 @@ from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import MARKS, SELF, Layout, describe, scene_features
 from megaman.agents.ppo_scenes.guidance.beam_teacher import is_stranded, needs_beams
 from megaman.agents.ppo_scenes.guidance.demonstration import demonstrate, vary_weapons
+from megaman.agents.ppo_scenes.guidance.jump_teacher import hint_jumps
 from megaman.agents.ppo_scenes.guidance.teacher import PATIENCE, hint
 from megaman.agents.ppo_scenes.guidance.weapon_teacher import hint_weapon
 from megaman.agents.ppo_scenes.scenes import read_tables
@@ -25,7 +26,7 @@ from megaman.agents.ppo_scenes.stepping import ENV_STATE, StepRule, advance
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import shared_cpu
-from megaman.env import AXES, Batch
+from megaman.env import AXES, CHOICES, Batch
 from megaman.rewards import GOALS, PROGRESS, TERMS, TOTALS, End, Objective, Rules
 from megaman.routes import trace_route, training_route
 from megaman.settings import SceneSettings
@@ -199,6 +200,8 @@ class SceneVectorEnv:
                 }
             self._begin(ended)
             self._observe(ended, features)
+        if self.layout.own == SELF:  # With weapons, the Magnet Beam is the way across.
+            hint_jumps(self.states, self.cpu.frame, self.rng, features[:, -CHOICES:])
         return features, rewards, infos
 
     def demonstrations(self, count: int) -> np.ndarray:

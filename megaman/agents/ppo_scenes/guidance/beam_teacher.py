@@ -42,12 +42,6 @@ def _shaft_top(ram: np.ndarray, tables: ProgressTables) -> int:
 
 
 @jit()
-def _across(ram: np.ndarray) -> int:
-    """His x, from the stage's first screen."""
-    return int(to_int(ram[memory.SCREEN]) * 256 + ram[memory.X])
-
-
-@jit()
 def _y(ram: np.ndarray) -> int:
     """A jump can take him a little above the top."""
     return int(to_int(ram[memory.Y]) - 256 * (ram[memory.Y] > memory.ABSENT))
@@ -65,7 +59,10 @@ def _bridge(ram: np.ndarray, tables: ProgressTables) -> int:
     for index in range(len(tables.bridges) * (not ram[memory.FLAGS] & memory.ON_LADDER)):
         first, floor, last, landing, ladder = tables.bridges[index]
         above = memory.is_standing(ram) and _y(ram) < landing - 8
-        along, end = (_across(ram) - first) * np.sign(last - first), 8 if ladder or above else -8
+        along, end = (
+            (memory.across(ram, 0) - first) * np.sign(last - first),
+            8 if ladder or above else -8,
+        )
         if -APPROACH <= along < abs(last - first) + end:
             level = (
                 min(floor - 56, landing - 80 * (floor > landing + STEEP)) <= _y(ram) <= floor + 8
@@ -114,6 +111,14 @@ def _highest_beam(ram: np.ndarray, apex: float) -> int:
 
 
 @jit()
+def _must_land(ram: np.ndarray, beam: int) -> bool:
+    """Whether he has first to get onto this beam, before he lays another."""
+    above = _y(ram) - (ram[memory.Y + beam] - ON_BEAM)
+    too_late = not memory.is_standing(ram) and (_rise(ram) < LAYING_SPEED or above > -4)
+    return bool(beam and (above > 4 or too_late))
+
+
+@jit()
 def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
     """Each jump lays a short beam as it begins, and lands on it."""
     x, y, standing = to_int(ram[memory.X]), _y(ram), memory.is_standing(ram)
@@ -130,10 +135,8 @@ def _climb(ram: np.ndarray, top: int, tables: ProgressTables) -> Hint:
     beam = _highest_beam(ram, apex)
     if not beam and abs(gap) > DRIFT * (y - level):
         return False, _way(gap, 0), 0.0
-    if beam:
-        above = y - (ram[memory.Y + beam] - ON_BEAM)
-        if above > 4 or (not standing and (rise < LAYING_SPEED or above > -4)):
-            return False, _way(to_int(ram[memory.X + beam]) - x, BEAM_REACH), jump
+    if _must_land(ram, beam):
+        return False, _way(to_int(ram[memory.X + beam]) - x, BEAM_REACH), jump
     if not standing:
         return rise >= LAYING_SPEED, STAY, jump
     facing = 1 if ram[memory.FLAGS] & memory.FACING_RIGHT else -1
@@ -149,7 +152,11 @@ def _beam_ahead(ram: np.ndarray, side: int, apex: float) -> tuple[int, int]:
     ahead, level = 0, 0
     for slot in memory.BEAM_SLOTS:
         centre = to_int(ram[memory.BEAM_SCREEN + slot]) * 256 + ram[memory.BEAM_X + slot]
-        left = (centre - _across(ram)) * side + (ram[memory.BEAM_LENGTH + slot] & 0x7C) * 2 + TILE
+        left = (
+            (centre - memory.across(ram, 0)) * side
+            + (ram[memory.BEAM_LENGTH + slot] & 0x7C) * 2
+            + TILE
+        )
         laid = ram[memory.BEAM_TIMER + slot] and slot != ram[memory.BEAM_LENGTH]
         y = ram[memory.BEAM_Y + slot] - ON_BEAM
         if laid and left > 2 and y >= apex - 2 and (not ahead or y < level):
@@ -161,7 +168,7 @@ def _beam_ahead(ram: np.ndarray, side: int, apex: float) -> tuple[int, int]:
 def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
     """A beam grows for the whole of one jump, and the next jump is onto it."""
     first, floor, last, landing, ladder = bridge
-    x, y, standing = _across(ram), _y(ram), memory.is_standing(ram)
+    x, y, standing = memory.across(ram, 0), _y(ram), memory.is_standing(ram)
     side, rise = np.sign(last - first), _rise(ram)
     gap, onward, jump = (last - x) * side, _way(side, 0), 0.8 if standing else 1.0 * (rise > 0)
     ahead, level = _beam_ahead(ram, side, _apex(ram))
@@ -197,13 +204,11 @@ def _cross(ram: np.ndarray, bridge: np.ndarray) -> Hint:
 @jit()
 def _step_up(ram: np.ndarray, first: int, beam: int) -> Hint:
     """A short beam, forwards. ``beam`` is the highest so far, if any."""
-    x, standing, rise = _across(ram), memory.is_standing(ram), _rise(ram)
+    x, standing, rise = memory.across(ram, 0), memory.is_standing(ram), _rise(ram)
     jump = 0.8 if standing else 1.0 * (rise > 0)
-    if beam:
-        above = _y(ram) - (ram[memory.Y + beam] - ON_BEAM)
-        if above > 4 or (not standing and (rise < LAYING_SPEED or above > -4)):
-            centre = to_int(ram[memory.BEAM_SCREEN + beam]) * 256 + ram[memory.BEAM_X + beam]
-            return False, _way(centre - x, BEAM_REACH), jump
+    if _must_land(ram, beam):
+        centre = to_int(ram[memory.BEAM_SCREEN + beam]) * 256 + ram[memory.BEAM_X + beam]
+        return False, _way(centre - x, BEAM_REACH), jump
     if not standing:
         lays = rise >= LAYING_SPEED
         return lays, STAY if lays else _way(first - TILE - x, BEAM_REACH), jump
@@ -220,7 +225,7 @@ def hint_beam(ram: np.ndarray, tables: ProgressTables) -> Hint:
         return _climb(ram, top, tables)
     bridge = tables.bridges[_bridge(ram, tables)]
     first, floor, _, landing, _ = bridge
-    if floor > landing + STEEP and _across(ram) < first + 2 * LEAP:
+    if floor > landing + STEEP and memory.across(ram, 0) < first + 2 * LEAP:
         ahead, level = _beam_ahead(ram, 1, _apex(ram))
         if not (ahead and level <= landing):
             return _step_up(ram, first, _highest_beam(ram, _apex(ram)))
