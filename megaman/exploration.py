@@ -2,7 +2,8 @@
 
 The game has no timer and no button that gives up a life, so he could stand under a shaft for ever
 with the Magnet Beam empty. Random play frees him, or costs the life, and a continue refills the
-beam. It is the temporally extended epsilon-greedy of Dabney et al. (2020), on the detector's scenes.
+beam. This is epsilon-greedy with held actions, as in Dabney et al., "Temporally-Extended
+epsilon-Greedy Exploration" (2020). It sees only the detector's scenes.
 """
 
 from collections import Counter

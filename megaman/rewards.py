@@ -144,8 +144,10 @@ def _count_stage(progress: np.void, ram: np.ndarray, tables: ProgressTables, n: 
     shown = min(ram[memory.CAMERA + 1], len(tables.exits) - 1)
     if ram[memory.SCREEN] > shown and tables.exits[shown] != Exit.RIGHT:
         return  # Pushed out through a wall, he has the next screen's number without being there.
-    progress["foothold"] = cell_number(ram, tables)
-    distance = tables.distances[leg_of(ram), progress["foothold"]]
+    progress["foothold"] = cell = cell_number(ram, tables)
+    if tables.off_route[cell] and memory.slot_of(ram, memory.VANISHING_BLOCK):
+        return  # Some blocks lie nearer the way out than the right one does, and lead nowhere.
+    distance = tables.distances[leg_of(ram), cell]
     if np.isfinite(distance):
         n["forward"] = max(progress["distance"] - distance, 0)
         n["backward"] = max(distance - progress["distance"], 0)

@@ -93,8 +93,8 @@ class Curriculum:
     """The short episodes, begun part way along, that make up most of training."""
 
     seconds: Seconds = 20.0
-    """How long a short episode lasts."""
-    retries: Share = 0.5
+    """How long a short episode lasts. A retry ends sooner, once he has got past the trouble."""
+    retries: Share = 0.8
     """The share that begin a little before an earlier episode was hurt, died or stalled."""
     fights: Share = 0.05
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
@@ -303,6 +303,8 @@ REWARDS = Rewards(
 )
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
+LONGER_STAGES = {"guts": 16_000_000, "ice": 22_000_000}
+"""The steps for those that are slower to learn."""
 
 
 def settings_for(keywords: Mapping[str, Any]) -> MegaManSettings:
@@ -330,7 +332,8 @@ def preset(choices: MegaManSettings) -> Any:
             0 if boss else phases.empty_steps + phases.enemies_steps
         )
         return replace(recipe, episodes=Episodes(perturb=False, route_starts=0.0), **CLASSIC)
-    recipe.steps, recipe.workers = STAGE_STEPS, min(os.cpu_count() or 1, MOST_WORKERS)
+    recipe.steps = LONGER_STAGES.get(choices.stage or "", STAGE_STEPS)
+    recipe.workers = min(os.cpu_count() or 1, MOST_WORKERS)
     brief = boss or choices.rom == "practice" or not (choices.rom or real_path().exists())
     if brief:
         recipe.steps, recipe.num_envs = BOSS_STEPS if boss else PRACTICE_STEPS, 64
@@ -342,7 +345,8 @@ def preset(choices: MegaManSettings) -> Any:
     else:
         recipe.batch_size, recipe.learning_rate = 1024, 4e-3
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
-    episodes.dynamic_skip = isinstance(recipe, PixelSettings)
+    if isinstance(recipe, SceneSettings):  # Its retries are brief, so it needs more of them.
+        episodes.dynamic_skip, episodes.route_starts = False, 0.985
     return replace(recipe, episodes=episodes, rewards=replace(REWARDS))
 
 

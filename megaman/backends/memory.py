@@ -74,7 +74,7 @@ STUNNED, ON_LADDER, FACING_RIGHT = 0x0F, 0x10, 0x40
 BY_KIND, INVISIBLE = 0xFF, 0x20
 """The pose of an object that is drawn as its kind says, and a flag that only those have."""
 BOSS_FIGHTING = 5
-ORB, FLAME_PILLAR, FLYING_PLATFORM = 0x44, 0x0F, 0x13
+ORB, FLAME_PILLAR, FLYING_PLATFORM, VANISHING_BLOCK = 0x44, 0x0F, 0x13, 0x27
 BUBBLE, BUBBLE_HEALTH, BUBBLE_SHARE = 0x3A, 20, 4
 """The kind of the robots that make up Wily 3's boss, and the points of its health that each is."""
 BEAMING_IN, READY = 0x01, (0x80, 4)
@@ -96,9 +96,9 @@ MENU_PLACES = (0, 5, 4, 1, 6, 2, 3, 7)
 NOT_ENEMIES = frozenset(
     {
         0x10,  # The maker of vanishing blocks
-        0x13,  # What he can stand on: one that flies, a vanishing block, and one on a track
-        0x27,
-        0x2C,
+        FLYING_PLATFORM,
+        VANISHING_BLOCK,
+        0x2C,  # A platform on a track
         0x2F,  # Switches for sound and colour
         0x30,
         0x32,
@@ -238,13 +238,18 @@ def boss_health_left(ram: Ram, bosses: Sequence[int] | np.ndarray) -> int:
 
 
 @register_jitable
+def slot_of(ram: Ram, kind: int) -> int:
+    """The first of the enemies' slots that holds such an object, or 0."""
+    for slot in range(FIRST_ENEMY_SLOT, ORB_SLOT + 1):
+        if ram[KIND + slot] == kind and ram[Y + slot] != ABSENT:
+            return slot
+    return 0
+
+
+@register_jitable
 def bubble_slot(ram: Ram) -> int:
     """That of the robot which is now Wily 3's boss, or 0."""
-    if ram[STAGE] == BUBBLES_STAGE and ram[BOSS_STATE]:
-        for slot in range(FIRST_ENEMY_SLOT, ORB_SLOT + 1):
-            if ram[KIND + slot] == BUBBLE and ram[Y + slot] != ABSENT:
-                return slot
-    return 0
+    return slot_of(ram, BUBBLE) if ram[STAGE] == BUBBLES_STAGE and ram[BOSS_STATE] else 0
 
 
 @register_jitable

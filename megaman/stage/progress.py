@@ -33,6 +33,8 @@ class ProgressTables(NamedTuple):
     length: float
     stands_on: np.ndarray
     """By cell, and the half of it that he stands in: the cell that holds him up."""
+    off_route: np.ndarray
+    """By cell: whether a route was shown, and neither that nor the map has a foothold there."""
     nearer: np.ndarray
     """By leg and foothold: the next, or ``NOWHERE`` if it takes more than the map to get there."""
     climbs: np.ndarray
@@ -61,7 +63,9 @@ def progress_tables(
     shape = collision.tiles.shape
     numbers = np.arange(collision.tiles.size).reshape(shape)
     stands_on = np.stack([numbers] * 2, axis=-1)
+    off_route = np.full(shape, bool(shown))
     for cell in onward.footholds:
+        off_route[cell] = False
         for half, side in ((0, RIGHT), (1, LEFT)):
             if (edge := collision.beside(cell, *side)) and edge not in onward.footholds:
                 stands_on[edge][half] = numbers[cell]
@@ -85,6 +89,7 @@ def progress_tables(
         distances=np.stack([leg.tiles.ravel() for leg in legs]),
         length=float(legs[0].length),
         stands_on=stands_on.reshape(-1, 2),
+        off_route=off_route.ravel(),
         nearer=nearer.reshape(2, -1),
         climbs=climbs,
         bridges=np.array(bridges, int).reshape(-1, 5),

@@ -10,10 +10,13 @@ import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
 
+from megaman import rewards
+from megaman.agents.ppo_scenes import curriculum
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options
 from megaman.agents.ppo_scenes.curriculum import BEFORE, BEYOND
 from megaman.agents.ppo_scenes.detection.errors import Errors
 from megaman.agents.ppo_scenes.features import NEAREST, Layout, scene_features
+from megaman.agents.ppo_scenes.guidance.jump_teacher import _is_safe, hint_jumps
 from megaman.agents.ppo_scenes.guidance.teacher import hint
 from megaman.agents.ppo_scenes.scenes import SCENE, SPRITES, push, read_scene, read_tables
 from megaman.agents.ppo_scenes.tracks import REMEMBERED, TRACKS, remember
@@ -23,9 +26,9 @@ from megaman.backends import memory
 from megaman.backends.fast_cpu.machine import Function
 from megaman.env import ACTIONS, CHOICES
 from megaman.factory import build, make
-from megaman.rewards import Objective
+from megaman.rewards import PROGRESS, TOTALS, End, Objective
 from megaman.routes import training_starts
-from megaman.settings import SceneSettings, preset
+from megaman.settings import SceneSettings, preset, resolve
 from megaman.stage.tiles import Tile
 
 LAYOUT = Layout.of(weapons=False)
@@ -165,9 +168,40 @@ def test_a_short_episode_that_falls_goes_back_a_little_and_a_whole_one_does_not(
     first, ram = envs.starts.route[0]["machine"]["ram"], envs.states["machine"]["ram"][0]
     walk_into_the_first_pit(envs)
     assert ram[memory.X] == first[memory.X]
-    envs.short[0] = True
+    envs.kinds[0] = curriculum.ALONG
     walk_into_the_first_pit(envs)
-    assert ram[memory.X] != first[memory.X] and not memory.is_dead(ram) and envs.short[0]
+    assert ram[memory.X] != first[memory.X] and not memory.is_dead(ram)
+    assert envs.kinds[0] == curriculum.RETRY
+
+
+@pytest.mark.parametrize(
+    ("kind", "waited", "ends"),
+    [(curriculum.RETRY, 0, True), (curriculum.RETRY, 30, False), (curriculum.ALONG, 0, False)],
+)
+def test_a_retry_is_cut_short_unless_he_is_stuck(practice, kind, waited, ends):
+    envs = SceneVectorEnv(practice, recipe(route_starts=0), 1)
+    envs.reset()
+    envs.kinds[0], envs.progress["steps"] = kind, curriculum.RETRY_STEPS
+    envs.progress["closest_step"] = curriculum.RETRY_STEPS - waited
+    (info,) = envs.step(np.zeros((1, 3), int))[2]
+    assert info.get("TimeLimit.truncated", False) == ends
+
+
+def test_hits_never_crowd_out_the_starts_before_a_fall(practice):
+    envs = SceneVectorEnv(practice, recipe(route_starts=0), 1)
+    starts, rng = envs.starts, np.random.default_rng(0)
+    for fatal, count in ((True, 50), (False, 500)):
+        starts.recent["held"] = fatal
+        for _ in range(count):
+            curriculum.add_failure(starts, 0, 100, fatal, rng)
+    assert starts.failures["held"].mean() == 0.5
+
+
+def test_a_retry_that_fails_as_before_is_seldom_kept_again():
+    (progress,), rng = np.zeros(1, PROGRESS), np.random.default_rng(0)
+    progress["ending"], progress["steps"] = End.LIFE_LOST, 40
+    assert all(curriculum.is_kept(curriculum.ALONG, progress, rng) for _ in range(50))
+    assert 5 < sum(curriculum.is_kept(curriculum.RETRY, progress, rng) for _ in range(200)) < 50
 
 
 @pytest.mark.parametrize(("warmup", "share"), [(0, 0.4), (2, 0.7), (9, 1)])
@@ -298,3 +332,35 @@ def test_the_colour_view_conforms_and_remembers_the_actions_asked_for():
     assert np.array_equal(view["frames"][0], first["frames"][2])
     halved = env.env.picture.reshape(112, 2, 120, 2, 3).mean(axis=(1, 3))
     assert np.array_equal(view["frames"][2], halved.astype(np.uint8))
+
+
+@pytest.mark.real_game("megaman.nes")
+def test_the_jumps_that_the_teacher_hints_at_among_flying_platforms_mostly_land():
+    settings, cartridge = resolve({"stage": "ice"})
+    envs, rng = SceneVectorEnv(cartridge, settings, 1), np.random.default_rng(0)
+    rams = envs.starts.route["machine"]["ram"]
+    states = envs.starts.route[np.isin(rams[:, memory.SCREEN], (13, 14, 15))]
+    states = states[[memory.is_standing(ram) for ram in states["machine"]["ram"]]]
+    before, hints = states.copy(), np.zeros((len(states), CHOICES), np.float32)
+    hint_jumps(states, envs.cpu.frame, rng, hints)
+    assert states.tobytes() == before.tobytes()
+    jumps = hints[:, -1] > 0
+    assert 3 <= jumps.sum() < len(states) / 2
+    safe = [_is_safe(each["machine"], 0, envs.cpu.frame, rng) for each in states]
+    assert np.mean(safe, where=jumps) > 0.6 > 2 * np.mean(safe, where=~jumps)
+
+
+@pytest.mark.real_game("megaman.nes")
+def test_a_vanishing_block_that_leads_nowhere_is_no_progress():
+    settings, cartridge = resolve({"stage": "ice"})
+    envs = SceneVectorEnv(cartridge, settings, 1)
+    rams = envs.starts.route["machine"]["ram"]
+    there = (rams[:, [memory.SCREEN, memory.Y]] == (11, 100)).all(1) & (rams[:, memory.X] < 96)
+    ram, paid = rams[there][0], []
+    for place in ((40, 68), (132, 84)):  # The decoy, and the route's next.
+        moved, (progress,), (terms,) = ram.copy(), np.zeros(1, PROGRESS), np.zeros(1, TOTALS)
+        moved[[memory.X, memory.Y]] = place
+        rewards.begin(progress, ram, envs.tables)
+        rewards.count_terms(progress, moved, envs.tables, envs.limits[0], 1.0, terms)
+        paid.append(terms["forward"] > 0)
+    assert paid == [False, True]

@@ -22,9 +22,15 @@ again, until such starts filled the list."""
 DOOMED = (TOO_LATE + 1) * RECENT_EVERY
 """An episode that falls in fewer steps may have had no chance, so it is not tried again."""
 FAILURES_AN_ENV = 8
-FALL_COPIES = 6
-"""The failure starts that a pit or a spike gives. Hits are far commoner, and would crowd them out.
-A fall soon after an episode's start gives one, so that a hopeless start cannot multiply."""
+"""Half are kept for falls and stalls. Hits are far commoner, and would crowd them out."""
+WHOLE, ALONG, RETRY = range(3)
+"""The kinds of episode: from the stage's start, from along the route, and from before a failure."""
+RETRY_STEPS, MOVING_ON = 75, 15
+"""A retry is cut short after the first many steps, once he has come closer within the second many.
+By then the danger is behind him."""
+KEPT_AGAIN = 0.15
+"""Of the retries that end as they did before, the share that give a failure start. With rewinds,
+a hopeless start would otherwise multiply."""
 EMPTY_SHARES = (0.0, 0.2, 0.2, 0.2, 0.2, 0.2, 0.0, 0.06)
 """Of the episodes that begin with each weapon empty. Before Dr. Wily's stages, only the Magnet Beam
 is. The Super Arm never is, so that blocks can be cleared."""
@@ -138,23 +144,44 @@ def rewind(
 
 
 @jit()
-def add_failure(
-    starts: StartStates, index: int, steps: int, fell: bool, rng: np.random.Generator
-) -> None:
-    """Keep a recent state of an environment that has just been hurt, died or stalled."""
-    copies = FALL_COPIES if fell and steps > RECENT * RECENT_EVERY else 1
-    for _ in range(copies * (steps >= DOOMED)):
-        owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
-        starts.failures[owner, place] = starts.recent[index, _earlier(steps, rng)]
+def _any_slot(starts: StartStates, fatal: bool, rng: np.random.Generator) -> tuple[int, int]:
+    """Among the failure starts of falls and stalls, or else among the others."""
+    owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
+    return owner, place // 2 * 2 + fatal
 
 
 @jit()
-def add_trouble(starts: StartStates, index: int, closest: float, rng: np.random.Generator) -> None:
+def add_failure(
+    starts: StartStates, index: int, steps: int, fatal: bool, rng: np.random.Generator
+) -> None:
+    """Keep a recent state of an environment that has just been hurt, died or stalled."""
+    if steps >= DOOMED:
+        starts.failures[_any_slot(starts, fatal, rng)] = starts.recent[index, _earlier(steps, rng)]
+
+
+@jit()
+def is_kept(kind: int, progress: np.void, rng: np.random.Generator) -> bool:
+    """Whether what has just gone wrong gives failure starts."""
+    again = kind == RETRY and progress["ending"] and progress["steps"] < RETRY_STEPS
+    return not again or rng.random() < KEPT_AGAIN
+
+
+@jit()
+def is_past_the_danger(progress: np.void) -> bool:
+    """Whether a retry has had its use."""
+    moving_on = progress["steps"] - progress["closest_step"] < MOVING_ON
+    return bool(moving_on and progress["steps"] >= RETRY_STEPS)
+
+
+@jit()
+def add_trouble(
+    starts: StartStates, index: int, closest: float, kept: bool, rng: np.random.Generator
+) -> None:
     """An episode fell or stalled at this distance. The route shows how to go on from there."""
     distance = closest + OVERSHOOT * rng.random() ** 2
     starts.troubles[index] = np.searchsorted(starts.behind, -distance, side="right")
-    if rng.random() < ROUTE_RETRIES:
-        owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
+    if kept and rng.random() < ROUTE_RETRIES:
+        owner, place = _any_slot(starts, True, rng)
         step = starts.troubles[index] - BEFORE + int(rng.random() * (BEFORE + BEYOND))
         starts.failures[owner, place] = starts.route[min(max(step, 0), len(starts.route) - 1)]
 
@@ -171,15 +198,15 @@ def draw_energy(ram: np.ndarray, rng: np.random.Generator) -> None:
 
 
 @jit()
-def sample_start(starts: StartStates, out: np.ndarray, rng: np.random.Generator) -> bool:
-    """Put a start in ``out[0]``. Returns whether its episode is a short one."""
+def sample_start(starts: StartStates, out: np.ndarray, rng: np.random.Generator) -> int:
+    """Put a start in ``out[0]``. Returns the kind of its episode."""
     if rng.random() >= starts.route_starts:
         out[0] = starts.route[0]
-        return False
+        return WHOLE
     if rng.random() < starts.retries:
         owner, place = divmod(int(rng.random() * starts.failures.size), FAILURES_AN_ENV)
         out[0] = starts.failures[owner, place]
-    else:
-        fight = rng.random() < starts.fights
-        out[0] = starts.route[starts.fight if fight else int(rng.random() * len(starts.route))]
-    return True
+        return RETRY
+    fight = rng.random() < starts.fights
+    out[0] = starts.route[starts.fight if fight else int(rng.random() * len(starts.route))]
+    return ALONG

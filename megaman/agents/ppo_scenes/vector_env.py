@@ -12,6 +12,8 @@ from megaman.agents.ppo_scenes.curriculum import (
     BEYOND,
     IDLE_FRAMES,
     MISREADING,
+    RETRY,
+    WHOLE,
     StartStates,
 )
 from megaman.agents.ppo_scenes.detection.errors import Errors
@@ -43,7 +45,7 @@ WAIT_STEPS = 60
 def judge(
     states: np.ndarray,
     progress: np.ndarray,
-    short: np.ndarray,
+    kinds: np.ndarray,
     tables: ProgressTables,
     limits: tuple[Rules, ...],
     starts: StartStates,
@@ -54,22 +56,26 @@ def judge(
     for index in range(len(states)):
         own, n = progress[index], counts[index]
         ram = states[index]["machine"]["ram"]
-        rules.count_terms(own, ram, tables, limits[int(short[index])], 1.0, n)
+        rules.count_terms(own, ram, tables, limits[min(kinds[index], 1)], 1.0, n)
         if n["energy"] and needs_beams(ram, tables) and ram[memory.WEAPON] == memory.MAGNET:
             n["energy"] = 0
         stranded = is_stranded(ram, own, tables)
         if stranded:
             n["idle"], n["forward"], n["backward"], n["health"] = curriculum.STRANDED_IDLE, 0, 0, 0
         curriculum.add_recent(starts, index, int(own["steps"]), states[index])
-        if n["health"] < 0 or (own["ending"] and not n["win"]):
+        kept = curriculum.is_kept(kinds[index], own, rng)
+        if kept and (n["health"] < 0 or (own["ending"] and not n["win"])):
             fell = own["ending"] == End.LIFE_LOST or own["ending"] == End.SPIKE
-            curriculum.add_failure(starts, index, int(own["steps"]), fell, rng)
+            fatal = fell or (own["ending"] != End.NONE and n["idle"] > 0)
+            curriculum.add_failure(starts, index, int(own["steps"]), fatal, rng)
+        if kinds[index] == RETRY and not own["ending"] and curriculum.is_past_the_danger(own):
+            own["ending"] = End.OUT_OF_TIME.value
         if own["ending"]:
             starts.troubles[index], ending = NOWHERE, own["ending"]
             stopped = ending == End.LIFE_LOST or ending == End.SPIKE or n["idle"] > 0
             stopped &= not (stranded or needs_beams(ram, tables))
             if stopped and own["foothold"] != NOWHERE and own["steps"] >= curriculum.DOOMED:
-                curriculum.add_trouble(starts, index, own["closest"], rng)
+                curriculum.add_trouble(starts, index, own["closest"], kept, rng)
     return counts
 
 
@@ -78,7 +84,7 @@ def begin(
     indices: np.ndarray,
     states: np.ndarray,
     progress: np.ndarray,
-    short: np.ndarray,
+    kinds: np.ndarray,
     tables: ProgressTables,
     starts: StartStates,
     rng: np.random.Generator,
@@ -87,9 +93,11 @@ def begin(
     blank = np.zeros(1, PROGRESS)
     for index in indices:
         ending, steps = progress[index]["ending"], int(progress[index]["steps"])
-        fell = short[index] and (ending == End.LIFE_LOST or ending == End.SPIKE)
-        if not (fell and curriculum.rewind(starts, index, steps, states[index:], rng)):
-            short[index] = curriculum.sample_start(starts, states[index:], rng)
+        fell = kinds[index] != WHOLE and (ending == End.LIFE_LOST or ending == End.SPIKE)
+        if fell and curriculum.rewind(starts, index, steps, states[index:], rng):
+            kinds[index] = RETRY
+        else:
+            kinds[index] = curriculum.sample_start(starts, states[index:], rng)
         curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
         ram[memory.HEALTH], progress[index] = memory.FULL_HEALTH, blank[0]
@@ -151,7 +159,7 @@ class SceneVectorEnv:
             episodes.frame_skip, episodes.dynamic_skip, episodes.perturb, settings.memory
         )
         self.states, self.progress = np.zeros(num_envs, ENV_STATE), np.zeros(num_envs, PROGRESS)
-        self.short, self.every = np.zeros(num_envs, bool), np.arange(num_envs)
+        self.kinds, self.every = np.zeros(num_envs, np.uint8), np.arange(num_envs)
         self.rewards = replace(settings.rewards)
         self.prepare(0, 0, Errors.none())
 
@@ -172,7 +180,7 @@ class SceneVectorEnv:
         for _ in range(COMPILE_STEPS):
             actions = rng.integers(choices, size=(len(states), len(choices)))
             self._advance(states, actions, np.zeros(len(states), np.int64), rng)
-        judge(states[:0], self.progress, self.short, self.tables, self.limits, self.starts, rng)
+        judge(states[:0], self.progress, self.kinds, self.tables, self.limits, self.starts, rng)
 
     def reset(self) -> Batch:
         self.starts.failures[:] = self.rng.choice(self.starts.route, self.starts.failures.shape)
@@ -182,7 +190,7 @@ class SceneVectorEnv:
     def step(self, actions: np.ndarray) -> Batch:
         """An info is empty unless its episode ends."""
         self._advance(self.states, actions, self.salts, self.rng)
-        episodes = self.states, self.progress, self.short, self.tables
+        episodes = self.states, self.progress, self.kinds, self.tables
         counts = judge(*episodes, self.limits, self.starts, self.rng)
         terms = counts.view(float).reshape(-1, len(TERMS)) * self.weights
         self.progress["totals"].view((float, len(TERMS)))[:] += terms
@@ -194,7 +202,7 @@ class SceneVectorEnv:
                 progress = self.progress[index]
                 ending = rules.ending_of(progress)
                 infos[index] = rules.outcome(progress, self.tables, self.objective.goal) | {
-                    "from_route": bool(self.short[index]),
+                    "from_route": bool(self.kinds[index] != WHOLE),
                     "terminal_observation": features[index].copy(),
                     "TimeLimit.truncated": ending and ending.truncates,
                 }
@@ -229,7 +237,7 @@ class SceneVectorEnv:
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
         starts = self.starts.recent, self.starts.failures, self.starts.troubles
-        return self.states, self.progress, self.short, *starts
+        return self.states, self.progress, self.kinds, *starts
 
     def _batch(self) -> Batch:
         features = np.empty((len(self.states), self.layout.size()), np.float32)
@@ -245,7 +253,7 @@ class SceneVectorEnv:
         self.cpu.check()
 
     def _begin(self, indices: np.ndarray) -> None:
-        begin(indices, self.states, self.progress, self.short, self.tables, self.starts, self.rng)
+        begin(indices, self.states, self.progress, self.kinds, self.tables, self.starts, self.rng)
 
     def _observe(self, indices: np.ndarray, features: np.ndarray) -> None:
         given = self.tables, self.layout, self.patience

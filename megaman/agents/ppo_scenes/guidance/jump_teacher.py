@@ -73,7 +73,8 @@ def hint_jumps(
     for index in range(len(states)):
         machine, out = states[index]["machine"], hints[index]
         ram = machine["ram"]
-        if not (memory.is_standing(ram) and _next_platform(ram, 0) and rng.random() < TRIED):
+        near = memory.slot_of(ram, memory.FLYING_PLATFORM)
+        if not (near and memory.is_standing(ram) and rng.random() < TRIED):
             continue
         for run_up in (0, RUN_UPS[rng.integers(0, len(RUN_UPS))]):
             if _is_safe(machine, run_up, run_frame, rng):
