@@ -93,12 +93,11 @@ def _load_game_policy(flags: PlayFlags, acting: bool) -> GamePolicy:
         settings = _choose_run(replace(own, model=folder))[0]
         if not isinstance(settings, SceneSettings) or settings.task != "stage":
             raise UserError(f"{folder} is not a stage's policy of the default recipe; drop it")
-        own_stage = "ice-beam" if settings.stage == "ice" else str(settings.stage)
-        if own_stage not in names or own_stage in given:
+        if settings.stage not in names or settings.stage in given:
             raise UserError(
                 f"{folder} plays {settings.stage}; give one each for {', '.join(names)}"
             )
-        given[own_stage] = folder
+        given[settings.stage] = folder
     policies = []
     for name in names:
         if name not in given and not (MODELS / f"{name}-stage").exists():

@@ -118,11 +118,9 @@ class MegaManMigration(Migration):
             case "metrics":
                 stored["columns"] = [_idle(name) for name in stored["columns"]]
             case "model":
-                _name_ice(stored["model"])
                 _add_grounds(stored["model"].get("detector", {}))
                 _add_inputs(stored["model"].get("actor_critic", {}))
             case "checkpoint":
-                _name_ice(stored["learner"])
                 _revise_learner(stored["learner"])
             case "sweep":
                 stored = _idle(stored)
@@ -139,12 +137,6 @@ def _idle(node: Any) -> Any:
             for key, own in node.items()
         }
     return re.sub(r"\bdawdle$", "idle", node)
-
-
-def _name_ice(search: Tree) -> None:
-    """In the whole game, Ice Man's stage is ``ice-beam``."""
-    if isinstance(spans := search.get("stages"), dict):
-        search["stages"] = {"ice-beam" if name == "ice" else name: spans[name] for name in spans}
 
 
 def _add_grounds(arrays: Tree) -> None:

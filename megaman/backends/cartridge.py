@@ -24,8 +24,8 @@ FILE_LIMIT = 16 * MEGABYTE
 PRACTICE_FILE = Path(__file__).parents[1] / "practice" / "practice.nes"
 
 StageName = Literal[
-    "cut", "guts", "ice", "bomb", "fire", "elec", "elec-beam", "ice-beam",
-    "wily1", "wily2", "wily3", "wily4", "yard", "dock",
+    "cut", "guts", "ice", "bomb", "fire", "elec", "elec-beam", "wily1", "wily2", "wily3", "wily4",
+    "yard", "dock",
 ]  # fmt: skip
 Place = tuple[int, int, int]
 """A screen, and an x and a y in it."""
@@ -95,7 +95,6 @@ ROBOT_MASTERS: dict[str, Stage] = {
 }
 ROBOT_MASTERS["guts"] = replace(ROBOT_MASTERS["guts"], track_gap=0x23)
 _TELEPORTERS = ((0x1C, 0xD8, 0x30), *((screen, 0x08, 0xB0) for screen in range(0x1D, 0x21)))
-_ICE_BRIDGES = (((12, 240, 84), (14, 136, 148)), ((14, 160, 148), (16, 8, 84)))
 _WILY1_BRIDGES = (((35, 52, 180), (36, 168, 180)),)
 _WILY4_BRIDGES = (
     ((20, 104, 148), (20, 40, 116)),
@@ -104,7 +103,6 @@ _WILY4_BRIDGES = (
 )
 _WITH_WEAPONS = (
     Stage("elec-beam", "Elec Man's stage with the Magnet Beam", 4, [], 0x84, (4,), (12, 208, 120)),
-    Stage("ice-beam", "Ice Man's stage with weapons", 1, [], 0x10, (1,), bridges=_ICE_BRIDGES),
     Stage("wily1", "Dr. Wily's first stage", 6, [], 0, (6,), bridges=_WILY1_BRIDGES),
     Stage("wily2", "Dr. Wily's second stage", 7, [], 0, (0, 4, 7)),
     Stage("wily3", "Dr. Wily's third stage", 8, [], 0, (8,)),
@@ -116,9 +114,7 @@ _WITH_WEAPONS = (
     ),
 )
 REAL_STAGES = ROBOT_MASTERS | {stage.name: stage for stage in _WITH_WEAPONS}
-REAL_ORDER = (
-    "cut", "bomb", "guts", "elec-beam", "ice-beam", "fire", "wily1", "wily2", "wily3", "wily4",
-)  # fmt: skip
+REAL_ORDER = ("cut", "bomb", "guts", "elec-beam", "ice", "fire", "wily1", "wily2", "wily3", "wily4")
 """The Magnet Beam lies behind blocks that Guts Man's weapon lifts, and Wily 1 needs it."""
 REAL_TABLES = Tables(
     tile_kinds=0x1CD46,

@@ -136,7 +136,6 @@ def at(screen, y, xs=range(256)):
         ("wily1", at(35, 180), at(36, 180, range(150, 256))),
         ("wily4", at(20, 148), lambda ram: ram[memory.FLAGS] & memory.ON_LADDER),
         ("wily4", at(27, 116), at(28, 52, range(48, 256))),
-        ("ice-beam", at(12, 84, range(208, 256)), at(14, 148, range(120, 168))),
     ],
 )
 def test_the_teachers_hints_lead_up_shafts_and_across_gaps_on_beams(stage, start, goal):

@@ -32,8 +32,8 @@ KEPT_AGAIN = 0.15
 """Of the retries that end as they did before, the share that give a failure start. With rewinds,
 a hopeless start would otherwise multiply."""
 EMPTY_SHARES = (0.0, 0.2, 0.2, 0.2, 0.2, 0.2, 0.0, 0.06)
-"""Of the episodes that begin with each weapon empty. Before Dr. Wily's stages, only the Magnet Beam
-is. The Super Arm never is, so that blocks can be cleared."""
+"""Of the episodes in Dr. Wily's stages that begin with each weapon empty. The Super Arm never is,
+so that blocks can be cleared."""
 LEAST_ENERGY = 16
 """In a weapon that is not empty, at an episode's start."""
 STRANDED_IDLE = 2
@@ -192,8 +192,7 @@ def draw_energy(ram: np.ndarray, rng: np.random.Generator) -> None:
     for weapon in range(memory.CUTTER, len(memory.WEAPON_NAMES)):
         # An odd amount would wrap round, since the game takes two for some shots.
         energy = 2 * rng.integers(LEAST_ENERGY // 2, memory.FULL_HEALTH)
-        runs_out = ram[memory.STAGE] >= memory.FIRST_WILY or weapon == memory.MAGNET
-        empty = runs_out and rng.random() < EMPTY_SHARES[weapon]
+        empty = ram[memory.STAGE] >= memory.FIRST_WILY and rng.random() < EMPTY_SHARES[weapon]
         ram[memory.HEALTH + weapon] = 0 if empty else min(energy, memory.FULL_HEALTH)
 
 
