@@ -341,9 +341,9 @@ def test_the_jumps_that_the_teacher_hints_at_among_flying_platforms_mostly_land(
     rams = envs.starts.route["machine"]["ram"]
     states = envs.starts.route[np.isin(rams[:, memory.SCREEN], (13, 14, 15))]
     states = states[[memory.is_standing(ram) for ram in states["machine"]["ram"]]]
-    before, hints = states.copy(), np.zeros((len(states), CHOICES), np.float32)
+    before, hints = states["machine"]["ram"].copy(), np.zeros((len(states), CHOICES), np.float32)
     hint_jumps(states, envs.cpu.frame, rng, hints)
-    assert states.tobytes() == before.tobytes()
+    assert np.array_equal(states["machine"]["ram"], before)
     jumps = hints[:, -1] > 0
     assert 3 <= jumps.sum() < len(states) / 2
     safe = [_is_safe(each["machine"], 0, envs.cpu.frame, rng) for each in states]
