@@ -14,7 +14,8 @@ from megaman.env import AXES
 
 PATIENCE, RAMP = 1800, 900
 """Steps without new ground in sight before epsilon leaves 0, and then until it is 1. With the usual
-step they are two minutes and one."""
+step they are two minutes and one. New ground takes only the second many off the count, since a
+scroll between two known rooms is often misread as some."""
 SIGHTINGS = 8
 """Ground is new once it has been seen so often. A misread tile seldom lasts that long."""
 LONGEST_HOLD = 30
@@ -34,7 +35,8 @@ class StallExploration:
         """The action to take in place of the policy's, if any. It never shoots, since enemies are
         a way out."""
         self._seen[ground := scene["tiles"].tobytes()] += 1
-        self._stalled = 0 if self._seen[ground] == SIGHTINGS else self._stalled + 1
+        change = -RAMP if self._seen[ground] == SIGHTINGS else 1
+        self._stalled = min(max(self._stalled + change, 0), PATIENCE + RAMP)
         if self._stalled <= PATIENCE:
             self._action, self._left = None, 0
         elif self._left:

@@ -24,8 +24,16 @@ def test_it_takes_over_by_degrees_and_hands_back_on_new_ground():
     assert 0.2 < random_share(script, [0] * RAMP) < 0.8
     random_share(script, [0] * 50)
     assert random_share(script, [0] * 200) == 1
-    random_share(script, [1] * SIGHTINGS)
-    assert random_share(script, [1] * 200) == 0
+    random_share(script, [1] * SIGHTINGS + [2] * SIGHTINGS)
+    assert random_share(script, [2] * 200) == 0
+
+
+def test_one_piece_of_new_ground_does_not_end_a_stall():
+    script = StallExploration(np.random.default_rng(0))
+    random_share(script, [0] * 3 * PATIENCE + [1] * SIGHTINGS)
+    assert random_share(script, [0]) == 0
+    random_share(script, [0] * (RAMP + 50))
+    assert random_share(script, [0] * 200) == 1
 
 
 def test_walking_on_is_no_stall_but_pacing_and_misread_tiles_are():
