@@ -37,7 +37,7 @@ EVALUATIONS = [
         for name, stage in ROBOT_MASTERS.items()
     ),
     Evaluation("The whole game: route", "--task game --policy replay"),
-    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000010"),
+    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000030"),
     *(
         Evaluation(f"{subject}: {POLICIES[policy]}", f"{flags} --policy {policy}")
         for subject, flags, baselines in (
@@ -45,7 +45,8 @@ EVALUATIONS = [
             ("Bomb Man's stage", "--task stage --stage bomb --episodes 100", ("replay",)),
             ("Guts Man's stage", "--task stage --stage guts --episodes 100", ("replay",)),
             ("Ice Man's stage", "--task stage --stage ice --episodes 100", ("replay",)),
-            ("Fire Man's stage", "--task stage --stage fire --episodes 40", ("replay",)),
+            ("Fire Man's stage", "--task stage --stage fire --episodes 100", ("replay",)),
+            ("Elec Man's stage", "--task stage --stage elec --episodes 100", ("replay",)),
             ("Cut Man fight", "--task boss --stage cut --episodes 100", ("random",)),
             ("Practice stage", "--rom practice --task stage --episodes 100", ("replay",)),
         )

@@ -98,6 +98,8 @@ class Curriculum:
     """The share that begin a little before an earlier episode was hurt, died or stalled."""
     fights: Share = 0.05
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
+    pauses: Share = 0.0
+    """The share of the retries that begin after he has stood still for up to 2.4 seconds."""
     guidance: NonNegative = 10.0
     """The weight, in hundredths, of the loss for imitating teacher and route where stuck."""
     growing_steps: Count | None = None
@@ -303,8 +305,17 @@ REWARDS = Rewards(
 )
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
-LONGER_STAGES = {"guts": 16_000_000, "ice": 22_000_000}
+LONGER_STAGES = {
+    "bomb": 20_000_000,
+    "guts": 22_000_000,
+    "elec": 24_000_000,
+    "ice": 32_000_000,
+    "fire": 32_000_000,
+}
 """The steps for those that are slower to learn."""
+TIMED_STAGES = {"ice": 0.02, "fire": 0.03}
+"""The entropy bonus for those in which he must wait for the moment. With the usual one, he settles
+early on never waiting."""
 
 
 def settings_for(keywords: Mapping[str, Any]) -> MegaManSettings:
@@ -347,7 +358,12 @@ def preset(choices: MegaManSettings) -> Any:
     episodes = Episodes(stall_seconds=20.0, route_starts=0.97)
     if isinstance(recipe, SceneSettings):  # Its retries are brief, so it needs more of them.
         episodes.dynamic_skip, episodes.route_starts = False, 0.985
-    return replace(recipe, episodes=episodes, rewards=replace(REWARDS))
+    recipe = replace(recipe, episodes=episodes, rewards=replace(REWARDS))
+    if isinstance(recipe, SceneSettings) and choices.stage in TIMED_STAGES:
+        recipe.ent_coef, recipe.curriculum.pauses = TIMED_STAGES[choices.stage], 0.5
+        if choices.stage == "fire":  # Otherwise he trades blows with the boss, and never dodges.
+            recipe.rewards.health, recipe.rewards.boss_damaged = 0.6, 0.3
+    return recipe
 
 
 def resolve(keywords: Mapping[str, Any]) -> tuple[MegaManSettings, Cartridge]:

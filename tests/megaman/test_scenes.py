@@ -252,6 +252,39 @@ def test_retries_begin_shortly_before_what_went_wrong(practice):
     assert envs.progress["health"][0] == 28
 
 
+def retries_from(practice, pauses, choose):
+    settings = recipe(route_starts=1.0)
+    settings.curriculum.retries, settings.curriculum.pauses = 1.0, pauses
+    envs = SceneVectorEnv(practice, settings, 100)
+    start = envs.starts.failures[:] = choose(envs)
+    envs._begin(envs.every)
+    return start["machine"]["ram"], envs.states["machine"]["ram"]
+
+
+@pytest.mark.parametrize("pauses", [0, 0.5, 1])
+def test_a_share_of_retries_begin_in_the_same_place_after_a_pause(practice, pauses):
+    start, rams = retries_from(practice, pauses, lambda envs: envs.starts.route[0])
+    assert (rams != start).any(axis=1).mean() == pytest.approx(pauses, abs=0.15)
+    assert (rams[:, [memory.X, memory.Y]] == start[[memory.X, memory.Y]]).all()
+    assert len(np.unique(rams, axis=0)) > 20 * pauses
+
+
+def test_there_is_no_pause_in_the_air(practice):
+    def in_a_jump(envs):
+        envs.states[:] = envs.starts.route[0]
+        envs._advance(envs.states, np.tile([0, 0, 1], (100, 1)), envs.salts, envs.rng)
+        return envs.states[envs.states["machine"]["ram"][:, memory.Y].argmin()].copy()
+
+    start, rams = retries_from(practice, 1, in_a_jump)
+    assert not memory.is_standing(start) and (rams == start).all()
+
+
+def test_only_fire_mans_default_recipe_has_its_own_rewards():
+    fire, cut = (preset(SceneSettings(stage=name, rom="a.nes")) for name in ("fire", "cut"))
+    assert (fire.rewards.health, fire.curriculum.pauses) == (0.6, 0.5)
+    assert (cut.rewards.health, cut.curriculum.pauses) == (0.3, 0)
+
+
 def dock(practice, **episodes):
     settings = recipe(**episodes)
     settings.stage = "dock"

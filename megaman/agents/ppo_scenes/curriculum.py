@@ -28,6 +28,9 @@ WHOLE, ALONG, RETRY = range(3)
 RETRY_STEPS, MOVING_ON = 75, 15
 """A retry is cut short after the first many steps, once he has come closer within the second many.
 By then the danger is behind him."""
+LONGEST_PAUSE = 36
+"""Steps, before a retry. A policy that never waits meets a flame or a beam at the same bad moment
+each time, and so never finds that there are good ones."""
 KEPT_AGAIN = 0.15
 """Of the retries that end as they did before, the share that give a failure start. With rewinds,
 a hopeless start would otherwise multiply."""
@@ -80,6 +83,7 @@ class StartStates(NamedTuple):
     route_starts: float
     retries: float
     fights: float
+    pauses: float
     short_steps: float
 
     @classmethod
@@ -98,7 +102,12 @@ class StartStates(NamedTuple):
             np.zeros((num_envs, count), route.dtype) for count in (RECENT, FAILURES_AN_ENV)
         )
         curriculum, troubles = settings.curriculum, np.full(num_envs, NOWHERE)
-        shares = settings.episodes.route_starts, curriculum.retries, curriculum.fights
+        shares = (
+            settings.episodes.route_starts,
+            curriculum.retries,
+            curriculum.fights,
+            curriculum.pauses,
+        )
         steps = 60 * curriculum.seconds / settings.episodes.frame_skip
         return cls(route, behind, fight, troubles, recent, failures, *map(float, (*shares, steps)))
 

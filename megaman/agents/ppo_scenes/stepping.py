@@ -97,3 +97,27 @@ def advance(
                 remember(state["memory"], stack)
             if memory.is_dead(ram) or not memory.is_waiting(ram):
                 break
+
+
+@jit()
+def pause(
+    state: np.ndarray,
+    steps: int,
+    rule: StepRule,
+    run_frame: RunFrame,
+    tables: SceneTables,
+    errors: Errors,
+    salt: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Press nothing for so many steps, in an array of one state. It stays as it was if he would be
+    hurt or off his feet at any of them."""
+    paused, nothing = state.copy(), np.zeros((1, len(AXES)), np.int64)
+    ram = paused[0]["machine"]["ram"]
+    for _ in range(steps):
+        health = ram[memory.HEALTH]
+        advance(paused, nothing, rule, run_frame, tables, errors, salt, rng)
+        supported = memory.is_standing(ram) or ram[memory.FLAGS] & memory.ON_LADDER
+        if not supported or memory.is_dead(ram) or ram[memory.HEALTH] < health:
+            return
+    state[0] = paused[0]

@@ -23,8 +23,8 @@ from megaman.agents.ppo_scenes.guidance.demonstration import demonstrate, vary_w
 from megaman.agents.ppo_scenes.guidance.jump_teacher import hint_jumps
 from megaman.agents.ppo_scenes.guidance.teacher import PATIENCE, hint
 from megaman.agents.ppo_scenes.guidance.weapon_teacher import hint_weapon
-from megaman.agents.ppo_scenes.scenes import read_tables
-from megaman.agents.ppo_scenes.stepping import ENV_STATE, StepRule, advance
+from megaman.agents.ppo_scenes.scenes import SceneTables, read_tables
+from megaman.agents.ppo_scenes.stepping import ENV_STATE, RunFrame, StepRule, advance, pause
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
 from megaman.backends.fast_cpu.machine import shared_cpu
@@ -87,9 +87,13 @@ def begin(
     kinds: np.ndarray,
     tables: ProgressTables,
     starts: StartStates,
+    rule: StepRule,
+    run_frame: RunFrame,
+    sight: tuple[SceneTables, Errors, np.ndarray],
     rng: np.random.Generator,
 ) -> None:
     """Begin new episodes, at full health."""
+    scene_tables, errors, salts = sight
     blank = np.zeros(1, PROGRESS)
     for index in indices:
         ending, steps = progress[index]["ending"], int(progress[index]["steps"])
@@ -98,6 +102,9 @@ def begin(
             kinds[index] = RETRY
         else:
             kinds[index] = curriculum.sample_start(starts, states[index:], rng)
+        if kinds[index] == RETRY and starts.pauses and rng.random() < starts.pauses:
+            own, steps = slice(index, index + 1), rng.integers(1, curriculum.LONGEST_PAUSE + 1)
+            pause(states[own], steps, rule, run_frame, scene_tables, errors, salts[own], rng)
         curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
         ram[memory.HEALTH], progress[index] = memory.FULL_HEALTH, blank[0]
@@ -253,7 +260,10 @@ class SceneVectorEnv:
         self.cpu.check()
 
     def _begin(self, indices: np.ndarray) -> None:
-        begin(indices, self.states, self.progress, self.kinds, self.tables, self.starts, self.rng)
+        episodes = self.states, self.progress, self.kinds, self.tables, self.starts
+        sight = self.scene_tables, self.errors, self.salts
+        begin(indices, *episodes, self.step_rule, self.cpu.frame, sight, self.rng)
+        self.cpu.check()
 
     def _observe(self, indices: np.ndarray, features: np.ndarray) -> None:
         given = self.tables, self.layout, self.patience
