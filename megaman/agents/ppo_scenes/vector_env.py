@@ -103,7 +103,8 @@ def begin(
         else:
             kinds[index] = curriculum.sample_start(starts, states[index:], rng)
         if kinds[index] == RETRY and starts.pauses and rng.random() < starts.pauses:
-            own, length = slice(index, index + 1), rng.integers(1, curriculum.LONGEST_PAUSE + 1)
+            own = slice(index, index + 1)
+            length = to_int(rng.integers(1, curriculum.LONGEST_PAUSE + 1))
             pause(states[own], length, rule, run_frame, scene_tables, errors, salts[own], rng)
         curriculum.add_recent(starts, index, 0, states[index])
         ram = states[index]["machine"]["ram"]
