@@ -306,8 +306,8 @@ REWARDS = Rewards(
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
 LONGER_STAGES = {
+    "guts": 16_000_000,
     "bomb": 20_000_000,
-    "guts": 22_000_000,
     "elec": 24_000_000,
     "ice": 32_000_000,
     "fire": 32_000_000,
