@@ -9,7 +9,8 @@ from typing import Any
 import gymnasium
 
 from megaman.game import GAME
-from megaman.settings import ENV_IDS, PlayFlags, RouteSettings, SceneSettings, resolve
+from megaman.presets import resolve
+from megaman.settings import ENV_IDS, PlayFlags, RouteSettings, SceneSettings
 from shared import runs
 from shared.errors import UserError
 from shared.flags import to_flags

@@ -18,7 +18,8 @@ from msgspec import Meta
 
 from megaman.backends.cartridge import Cartridge, find_cartridge, real_path
 from megaman.game import GAME
-from megaman.settings import PixelSettings, SceneSettings, preset
+from megaman.presets import preset
+from megaman.settings import PixelSettings, SceneSettings
 from shared.benchmarks import PeakMemory
 from shared.command.launch import launch
 from shared.errors import Arguments, UserError, program, say

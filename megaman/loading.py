@@ -17,6 +17,7 @@ from megaman.policies import (
     Replay,
     ScenePolicy,
 )
+from megaman.presets import settings_for
 from megaman.routes import shipped_route
 from megaman.settings import (
     MegaManSettings,
@@ -24,7 +25,6 @@ from megaman.settings import (
     PlayFlags,
     PPOSettings,
     SceneSettings,
-    settings_for,
 )
 from shared.errors import UserError
 from shared.runs import Run

@@ -1,7 +1,7 @@
 """Train a Mega Man policy, or search for a route."""
 
 from megaman import learn
-from megaman.settings import settings_for
+from megaman.presets import settings_for
 from shared.errors import Arguments, program
 from shared.flags import peek, to_keywords
 

@@ -12,16 +12,17 @@ from megaman.agents.ppo_scenes.detection.network import DOWN, OBJECTS, RIGHT, De
 from megaman.agents.ppo_scenes.detection.patches import PatchBuffer, mine
 from megaman.agents.ppo_scenes.detection.reader import SceneReader
 from megaman.agents.ppo_scenes.scenes import SCENE
-from megaman.agents.ppo_scenes.worker import FrameCollector
+from megaman.agents.ppo_scenes.worker import FrameCollector, section_of
 from megaman.backends.cartridge import find_cartridge
-from megaman.settings import SceneSettings, preset
+from megaman.presets import preset
+from megaman.settings import SceneSettings
 from megaman.wrappers import FRAME_SHAPE
 
 
 def collect(cartridge, stage=None, count=8, wait=0):
     settings = preset(SceneSettings(rom="practice"))
-    settings.stage = stage
-    collector = FrameCollector(cartridge, settings, count)
+    settings.stage, settings.detector.num_envs = stage, count
+    collector = FrameCollector(cartridge, settings, range(count))
     collector.reset([1_000_000])
     takes = [collector.step(np.zeros((count, 3), int))[1:] for _ in range(wait + 4)][wait:]
     return [np.concatenate(part, dtype=part[0].dtype) for part in zip(*takes, strict=True)]
@@ -96,6 +97,37 @@ def test_the_buffer_keeps_the_latest_patches_through_a_checkpoint(monkeypatch):
     copy.restore(buffer.state())
     copy.add(patches.Patches(*[np.array([6])] * 6))
     assert set(copy.sample(99, np.random.default_rng(0)).pixels) == {3, 4, 5, 6}
+
+
+def test_a_full_buffer_from_a_release_with_a_smaller_one_gives_no_blank_patches(monkeypatch):
+    monkeypatch.setattr(patches, "BUFFER_SIZE", 8)
+    buffer = PatchBuffer()
+    buffer.restore({"arrays": [np.arange(1, 5)] * 6, "added": 1000})
+    buffer.add(patches.Patches(*[np.array([5])] * 6))
+    assert set(buffer.sample(99, np.random.default_rng(0)).pixels) == {1, 2, 3, 4, 5}
+
+
+@pytest.mark.parametrize("starts", [1, 5, 100])
+@pytest.mark.parametrize("count", [1, 7, 32])
+def test_every_start_is_in_some_consoles_section(starts, count):
+    sections = [section_of([*range(starts)], index, count) for index in range(count)]
+    assert all(sections) and set().union(*sections) == set(range(starts))
+    assert sections.count([starts - 1]) >= count // 8
+
+
+def test_each_console_keeps_to_its_section_whichever_worker_has_it(practice, monkeypatch):
+    monkeypatch.setattr("megaman.agents.ppo_scenes.worker.EPISODE_STEPS", 1)
+    settings = preset(SceneSettings(rom="practice"))
+    first, last = (FrameCollector(practice, settings, range(at, at + 1)) for at in (0, 31))
+    healths = set()
+    for collector, screen in ((first, 0), (last, last.envs[0].distances.collision.boss_screen)):
+        collector.reset([1_000_000])
+        for _ in range(10):
+            collector.step(np.zeros((1, 3), int))
+            state = collector.envs[0].console.state()
+            assert state.screen == screen
+            healths.add(state.health)
+    assert len(healths) > 4
 
 
 def scene(x, sprite, facing, offset, *objects):

@@ -12,7 +12,7 @@ from stable_baselines3 import PPO
 import megaman
 from megaman import train
 from megaman.backends import buttons, memory
-from megaman.settings import settings_for
+from megaman.presets import settings_for
 from shared.errors import UserError
 from shared.flags import peek, to_keywords
 from shared.runs import Run

@@ -15,7 +15,8 @@ from megaman.agents.go_explore.explorer import Explorer
 from megaman.agents.ppo_pixels import CnnPolicy, PixelLearner, policy_options
 from megaman.agents.sb3 import PPO, action_probabilities
 from megaman.env import ACTIONS, OBSERVATIONS, sample_action
-from megaman.settings import PixelSettings, preset
+from megaman.presets import preset
+from megaman.settings import PixelSettings
 from shared.errors import UserError
 from shared.frameworks import read_module
 from shared.runs import Run

@@ -13,7 +13,8 @@ from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.ppo import DEMONSTRATION_WEIGHT, draw_steps
 from megaman.agents.ppo_scenes.trainer import SceneLearner, start_workers
 from megaman.agents.sb3 import action_probabilities
-from megaman.settings import PixelSettings, SceneSettings, preset
+from megaman.presets import preset
+from megaman.settings import PixelSettings, SceneSettings
 from shared.runs import Run
 from shared.training import Training
 
@@ -94,6 +95,18 @@ def test_schedules_follow_steps_and_init_pays_in_full(trained, schedules):
     assert schedules[8:] == [(1, 1, 1), (0.51, 1, 1)]
     trained("fixed", 2, "--anneal-steps", 0, "--curriculum.growing-steps", 2 * AN_UPDATE)
     assert schedules[10:] == [(1, 0.25, 0.4), (1, 0.625, 0.475)]
+
+
+def test_guidance_is_over_after_its_steps_and_the_teacher_tries_no_more_jumps(trained, monkeypatch):
+    seen, update = [], SceneLearner.update
+
+    def watched(learner, *arguments):
+        yield from update(learner, *arguments)
+        seen.append((learner.ppo.imitation_coef, learner.pool.local.tries_jumps))
+
+    monkeypatch.setattr(SceneLearner, "update", watched)
+    trained("run", 4, "--anneal-steps", 0, "--curriculum.guided-steps", 2 * AN_UPDATE)
+    assert seen == [(0.1, True), (0.05, True), (0, False), (0, False)]
 
 
 def test_schedules_follow_minutes(trained, schedules, monkeypatch):

@@ -26,9 +26,10 @@ from megaman.backends import memory
 from megaman.backends.fast_cpu.machine import Function
 from megaman.env import ACTIONS, CHOICES
 from megaman.factory import build, make
+from megaman.presets import preset, resolve
 from megaman.rewards import PROGRESS, TOTALS, End, Objective
 from megaman.routes import training_starts
-from megaman.settings import SceneSettings, preset, resolve
+from megaman.settings import SceneSettings
 from megaman.stage.tiles import Tile
 
 LAYOUT = Layout.of(weapons=False)

@@ -17,8 +17,8 @@ from megaman.backends.memory import BUSTER, CUTTER, MAGNET, THUNDER
 from megaman.env import CHOICES, WEAPON_CHOICES, by_axis
 from megaman.factory import make
 from megaman.migration import FIRST, MIGRATION
+from megaman.presets import resolve
 from megaman.rewards import TERMS
-from megaman.settings import resolve
 from shared.frameworks import assign_module, read_module
 
 real = pytest.mark.real_game("megaman.nes")

@@ -44,7 +44,7 @@ def start_workers(cartridge: Cartridge, settings: SceneSettings) -> Pool[SceneWo
     """Each has its share of both kinds of environment."""
     counts = settings.num_envs, settings.detector.num_envs
     shares = sb3.share_out(min(settings.workers, *counts), *map(range, counts))
-    return Pool(SceneWorker, [(cartridge, settings, *map(len, own)) for own in shares])
+    return Pool(SceneWorker, [(cartridge, settings, *own) for own in shares])
 
 
 class SceneLearner:
@@ -112,6 +112,8 @@ class SceneLearner:
         settings, left = self.settings, self.ppo.anneal(step, progress)
         self.learning_rate = settings.detector.learning_rate * left
         self.ppo.imitation_coef = settings.curriculum.guidance / 100 * left
+        if settings.curriculum.guided_steps:
+            self.ppo.imitation_coef *= max(1 - step / settings.curriculum.guided_steps, 0)
         if settings.curriculum.growing_steps:
             self.warmup = step / settings.curriculum.growing_steps
         else:  # A resume with a higher limit lowers the progress, but a warm-up is never undone.
@@ -196,7 +198,8 @@ class SceneLearner:
 
     def _prepare_workers(self) -> None:
         seeds = [training_seed(self.rng) for _ in range(self.pool.size)]
-        self.pool.map(SceneWorker.prepare, [(seed, self.warmup, self.errors) for seed in seeds])
+        given = self.warmup, self.errors, self.ppo.imitation_coef > 0
+        self.pool.map(SceneWorker.prepare, [(seed, *given) for seed in seeds])
 
     def _collectors(self, method: Callable[..., Any], *wholes: Any) -> list[Any]:
         """Call a method of every frame collector, each with its share of the arguments."""

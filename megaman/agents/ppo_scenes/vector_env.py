@@ -171,8 +171,11 @@ class SceneVectorEnv:
         self.rewards = replace(settings.rewards)
         self.prepare(0, 0, Errors.none())
 
-    def prepare(self, seed: int, warmup: float, errors: Errors) -> None:
-        """Before each rollout: its seed, the warm-up periods so far, and the detector's errors."""
+    def prepare(self, seed: int, warmup: float, errors: Errors, guided: bool = True) -> None:
+        """Before each rollout: its seed, the warm-up periods so far, the detector's errors, and
+        whether hints still count."""
+        # With weapons, the Magnet Beam is the way across flying platforms.
+        self.tries_jumps = guided and self.layout.own == SELF
         self.rng, self.patience = np.random.default_rng(seed), np.interp(warmup, (0, 1), PATIENCE)
         curriculum.schedule_penalties(self.rewards, self.settings.rewards, warmup)
         idle_frames = float(np.interp(warmup, (0, 1), IDLE_FRAMES))
@@ -216,7 +219,7 @@ class SceneVectorEnv:
                 }
             self._begin(ended)
             self._observe(ended, features)
-        if self.layout.own == SELF:  # With weapons, the Magnet Beam is the way across.
+        if self.tries_jumps:
             hint_jumps(self.states, self.cpu.frame, self.rng, features[:, -CHOICES:])
         return features, rewards, infos
 

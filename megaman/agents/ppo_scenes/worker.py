@@ -14,6 +14,7 @@ from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.backends import memory
 from megaman.backends.cartridge import Cartridge
+from megaman.backends.retro.starts import Start
 from megaman.env import AXES, STACK, MegaManEnv
 from megaman.rewards import GOALS, Objective
 from megaman.routes import training_starts
@@ -22,8 +23,23 @@ from megaman.wrappers import PAST_ACTIONS, halve
 from shared.checkpoints import Tree
 from shared.training import training_seed
 
-EPISODE_STEPS = 100
-"""Outside the fight, an episode is this short, so that a few consoles soon see the whole stage."""
+EPISODE_STEPS = 64
+"""Outside the fight, an episode is this short, so that a console soon sees all of its section."""
+ONE_FIGHT_IN = 8
+"""Consoles."""
+LEAST_HEALTH = 6
+"""At an episode's start. The meter is in the picture, and must be no surprise when it is low."""
+
+
+def section_of(starts: list[Start], index: int, count: int) -> list[Start]:
+    """The starts of one of so many consoles. The last few have only the fight's.
+
+    This is stratified sampling. With starts drawn from the whole route, a room goes unseen for
+    long enough that the detector forgets it.
+    """
+    sections = count - count // ONE_FIGHT_IN
+    first = min(index * len(starts) // sections, len(starts) - 1)
+    return starts[first : max((index + 1) * len(starts) // sections, first + 1)]
 
 
 class FrameCollector:
@@ -32,14 +48,15 @@ class FrameCollector:
     The policy plays these episodes from the true scenes, so they show what it will meet in play.
     """
 
-    def __init__(self, cartridge: Cartridge, settings: SceneSettings, count: int) -> None:
+    def __init__(self, cartridge: Cartridge, settings: SceneSettings, indices: range) -> None:
+        """``indices`` are its consoles' among those of all workers."""
         episodes = replace(settings.episodes, route_starts=1.0, limit_seconds=60, dynamic_skip=True)
         stage, objective = cartridge.stage(settings.stage), Objective(GOALS[settings.task])
         route = training_starts(cartridge, stage, settings.route)
-        given = objective, settings.rewards, episodes, route
-        self.envs = [
-            MegaManEnv(cartridge, stage, *given, backend="interpreter") for _ in range(count)
-        ]
+        route = route[-1:] if settings.task == "boss" else route
+        given, count = (cartridge, stage, objective, settings.rewards, episodes), len(indices)
+        sections = (section_of(route, index, settings.detector.num_envs) for index in indices)
+        self.envs = [MegaManEnv(*given, own, backend="interpreter") for own in sections]
         self.tables = read_tables(cartridge, stage)
         self.scenes = np.zeros((count, STACK), SCENE)
         self.actions = np.zeros((count, PAST_ACTIONS, len(AXES)), np.int64)
@@ -83,7 +100,8 @@ class FrameCollector:
             fighting = state.screen >= env.distances.collision.boss_screen
             if tracker.ending or (tracker.progress["steps"] >= EPISODE_STEPS and not fighting):
                 env.reset()
-                env.console.write(memory.HEALTH, memory.FULL_HEALTH)  # A route may have little.
+                health = env.np_random.integers(LEAST_HEALTH, memory.FULL_HEALTH + 1)
+                env.console.write(memory.HEALTH, int(health))
         features = self._features()
         return features, np.stack(frames)[steady], self.scenes[steady, -1]
 
@@ -124,9 +142,11 @@ class FrameCollector:
 class SceneWorker(SceneVectorEnv):
     """The training environments, with a frame collector beside them in the same process."""
 
-    def __init__(self, cartridge: Cartridge, settings: SceneSettings, *num_envs: int) -> None:
-        super().__init__(cartridge, settings, num_envs[0])
-        self.collector = FrameCollector(cartridge, settings, num_envs[1])
+    def __init__(
+        self, cartridge: Cartridge, settings: SceneSettings, envs: range, consoles: range
+    ) -> None:
+        super().__init__(cartridge, settings, len(envs))
+        self.collector = FrameCollector(cartridge, settings, consoles)
 
     def on_collector(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Call a method of the collector."""

@@ -29,7 +29,8 @@ from shared.jit import jit
 SIDE, MARGIN = 26, 7
 """A patch's pixels across, and how many of them lie to each side of its cells."""
 PATCHES_A_FRAME = 8
-BUFFER_SIZE = 8192
+BUFFER_SIZE = 16_384
+"""By default, that is the patches of a whole episode in each console."""
 AIR_ODDS, GROUND_ODDS, SPRITE_ODDS = 0.0005, 0.002, 0.3
 """Of choosing a cell that it got right. An error in presence adds up to 1."""
 WRONG_GROUND_ODDS, WRONG_DETAIL_ODDS = 0.2, 0.5
@@ -133,4 +134,5 @@ class PatchBuffer:
         self.arrays, self.added = [], 0
         if state["arrays"]:
             self.add(Patches(*state["arrays"]))
-        self.added = int(state["added"])
+        if self.added == BUFFER_SIZE:  # Otherwise the next go into the room that is left.
+            self.added = int(state["added"])
