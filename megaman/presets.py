@@ -56,23 +56,25 @@ REWARDS = Rewards(
 MOST_WORKERS = 16
 STAGE_STEPS, PRACTICE_STEPS, BOSS_STEPS = 12_000_000, 1_000_000, 390_000
 LONGER_STAGES = {
-    "guts": 24_000_000,
+    "guts": 40_000_000,
     "bomb": 20_000_000,
     "elec": 24_000_000,
     "ice": 72_000_000,
     "fire": 32_000_000,
 }
 """The steps for those that are slower to learn."""
+DEAR_HEALTH = {"health": 0.6, "boss_damaged": 0.3}
 TIMED_STAGES: dict[str, dict[str, Any]] = {
-    "ice": {"ent_coef": 0.02, "curriculum": {"pauses": 0.5, "guided_steps": 28_000_000}},
-    "fire": {
-        "ent_coef": 0.03,
-        "curriculum": {"pauses": 0.5},
-        "rewards": {"health": 0.6, "boss_damaged": 0.3},
+    "guts": {
+        "ent_coef": 0.02,
+        "curriculum": {"pauses": 0.5, "guided_steps": 16_000_000},
+        "rewards": DEAR_HEALTH,
     },
+    "ice": {"ent_coef": 0.02, "curriculum": {"pauses": 0.5, "guided_steps": 28_000_000}},
+    "fire": {"ent_coef": 0.03, "curriculum": {"pauses": 0.5}, "rewards": DEAR_HEALTH},
 }
 """The changes for those in which he must wait for the moment. Without them he settles early on
-never waiting, jumps rashly among flying platforms, and trades blows with Fire Man."""
+never waiting, jumps rashly among platforms, and trades blows with the boss."""
 
 
 def settings_for(keywords: Mapping[str, Any]) -> MegaManSettings:
