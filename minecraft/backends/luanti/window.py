@@ -15,6 +15,7 @@ from Xlib.error import CatchError, ConnectionClosedError, DisplayError, XError
 from Xlib.protocol.event import ClientMessage, KeyPress, KeyRelease
 
 from minecraft.backends.base import GameLost
+from shared.signals import uninterrupted
 
 ASIDE = 64
 """Pixels from the screen's corner, which leaves room for a panel."""
@@ -23,7 +24,10 @@ FROM_A_PAGER = 2
 
 
 class GameWindow:
-    """Keys go to this window alone, as events, so that they can never reach another program."""
+    """Keys go to this window alone, as events, so that they can never reach another program.
+
+    A signal must not end a call part way: python-xlib would hang in its next one.
+    """
 
     def __init__(self, display: str, size: tuple[int, int]) -> None:
         self.size, self._key = size, ""
@@ -41,6 +45,7 @@ class GameWindow:
         self._display.set_error_handler(CatchError())  # The next reply tells of a lost window.
         self._root = self._display.screen().root
 
+    @uninterrupted()
     def find(self, session: int) -> bool:
         """Look for a window on the screen that belongs to a process of this session."""
         windows, owner = [self._root], self._display.get_atom("_NET_WM_PID")
@@ -59,6 +64,7 @@ class GameWindow:
         """New releases open in the middle of the screen, on top of the live view."""
         self._window.configure(x=ASIDE, y=ASIDE)
 
+    @uninterrupted()
     def activate(self) -> None:
         """Bring the window to the front with the focus, and see where it now is."""
         with _while_open():
@@ -75,6 +81,7 @@ class GameWindow:
         self._left, self._top = corner.x, corner.y
 
     @property
+    @uninterrupted()
     def focused(self) -> bool:
         """Luanti ignores keys unless its window has the focus."""
         with _while_open():
@@ -90,6 +97,7 @@ class GameWindow:
             raise GameLost(f"cannot see Luanti's window; {cure}") from None
         return np.asarray(shot)[..., 2::-1]
 
+    @uninterrupted()
     def hold(self, key: str) -> None:
         """Hold the key with this X name and no other. With an empty name, hold none."""
         if key == self._key:

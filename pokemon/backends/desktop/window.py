@@ -151,9 +151,7 @@ class EmulatorWindow:
     def _obey_user(self) -> None:
         if self.system.escape_pressed():
             self._stop("Esc was pressed")
-        try:
-            self.system.pyautogui.failSafeCheck()
-        except self.system.pyautogui.FailSafeException:
+        if self.system.mouse_in_corner():
             self._stop("the mouse is in a corner")
 
     def _stop(self, reason: str) -> None:

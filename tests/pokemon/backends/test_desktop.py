@@ -281,7 +281,7 @@ for _ in range(3):
 """
     with running(sys.executable, "-c", IMPORTS + script, stdin=subprocess.PIPE) as process:
         for how in ("Esc", "SIGTERM", "corner"):
-            read_until(process, "Playing in")
+            assert "Status" not in read_until(process, ("Playing in", "Status"))
             emulator = emulator_of(process)
             while not keys_down():
                 time.sleep(0.02)
@@ -296,6 +296,39 @@ for _ in range(3):
             assert not emulator.is_running()
             print(file=process.stdin, flush=True)
         assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+SIGNAL_IN_A_REQUEST = """
+import pytest, select, signal
+from pokemon.backends.desktop.systems import AppWindow, open_system
+from shared.signals import catching_signals
+system, real = open_system(), select.select
+def signalled(*given):
+    select.select = real
+    signal.raise_signal(signal.SIGTERM)
+    return real(*given)
+for call in (
+    system.windows,
+    system.focused,
+    system.escape_pressed,
+    system.mouse_in_corner,
+    lambda: system.activate(AppWindow(1, 0, "", None)),
+    lambda: system.set_key("left", down=True),
+):
+    select.select = signalled
+    with catching_signals(), pytest.raises(KeyboardInterrupt):
+        call()
+    system.set_key("left", down=False)
+    assert system.windows() == []
+system.close()
+"""
+
+
+@pytest.mark.not_on_windows("it has no X server")
+def test_a_signal_during_a_request_to_x11_lets_the_keys_be_released(display, python):
+    done = python("-c", SIGNAL_IN_A_REQUEST, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert not keys_down()
 
 
 INTRUDER = """

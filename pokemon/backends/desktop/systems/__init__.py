@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shared.errors import UserError
+from shared.signals import uninterrupted
 
 HELD_ESCAPE_SECONDS = 10.0
 
@@ -48,7 +49,10 @@ def await_release(held: Callable[[], bool]) -> None:
 
 
 class System(ABC):
-    """A desktop. Keys go through pyautogui to whichever window has the focus."""
+    """A desktop. Keys go through pyautogui to whichever window has the focus.
+
+    On X11, a signal must not end a call part way: python-xlib would hang in its next one.
+    """
 
     keeps_escape = False
     """Whether we are sure that Esc reaches no other program."""
@@ -77,6 +81,16 @@ class System(ABC):
     def escape_pressed(self) -> bool:
         """Whether Esc has been pressed, in any window."""
 
+    @uninterrupted()
+    def mouse_in_corner(self) -> bool:
+        """Whether pyautogui's fail-safe has tripped."""
+        try:
+            self.pyautogui.failSafeCheck()
+        except self.pyautogui.FailSafeException:
+            return True
+        return False
+
+    @uninterrupted()
     def set_key(self, name: str, down: bool) -> None:
         """Press or release a key. A release works even when the fail-safe has tripped."""
         if down:

@@ -14,6 +14,7 @@ from Xlib.protocol.event import ClientMessage
 
 from pokemon.backends.desktop.systems import AppWindow, Rect, System, await_release
 from shared.errors import UserError
+from shared.signals import uninterrupted
 
 MODIFIERS = [sum(on) for on in product((0, X.ShiftMask), (0, X.LockMask), (0, X.Mod2Mask))]
 """Shift, which we hold to save a state, Caps Lock and Num Lock, in every combination."""
@@ -47,6 +48,7 @@ class X11(System):
         self._display.sync()
         self.keeps_escape = not refused.get_error()
 
+    @uninterrupted()
     def windows(self) -> list[AppWindow]:
         found = []
         for handle in reversed(self._property(self._root, "_NET_CLIENT_LIST_STACKING")):
@@ -57,9 +59,11 @@ class X11(System):
                     found.append(AppWindow(handle, pid, self._title(window), self._area(window)))
         return found
 
+    @uninterrupted()
     def focused(self) -> int | None:
         return next(iter(self._property(self._root, "_NET_ACTIVE_WINDOW")), None)
 
+    @uninterrupted()
     def activate(self, window: AppWindow) -> None:
         request = ClientMessage(
             window=window.handle,
@@ -69,6 +73,7 @@ class X11(System):
         self._root.send_event(request, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
         self._display.sync()
 
+    @uninterrupted()
     def escape_pressed(self) -> bool:
         events = [self._display.next_event() for _ in range(self._display.pending_events())]
         return any(event.type == X.KeyPress and event.detail == self._escape for event in events)
