@@ -8,7 +8,8 @@ from typing import Any, get_args
 import gymnasium
 
 from minecraft.game import GAME
-from minecraft.settings import POLICIES, Agent, MinecraftSettings, PlayFlags, Task, env_id, recipe
+from minecraft.presets import check_choices, recipe
+from minecraft.settings import POLICIES, Agent, MinecraftSettings, PlayFlags, Task, env_id
 from shared import runs
 from shared.errors import UserError
 from shared.flags import to_flags
@@ -45,7 +46,7 @@ def learn(**keywords: Any) -> runs.Run:
     preset = partial(_preset, keywords)
     settings = resolve_training(GAME.name, MinecraftSettings(), preset, keywords, free=["port"])
     if not settings.resume:
-        settings.check()
+        check_choices(settings)
     GAME.require()
     from minecraft.env import drawn_course, with_course
 

@@ -16,7 +16,8 @@ from minecraft import learn
 from minecraft.backends.luanti import what_is_missing
 from minecraft.bench_learning import learning_lines
 from minecraft.game import GAME
-from minecraft.settings import Preset, recipe
+from minecraft.presets import recipe
+from minecraft.settings import Preset
 from shared.benchmarks import PeakMemory, per_second
 from shared.errors import Arguments, program, say
 from shared.runs import MODEL

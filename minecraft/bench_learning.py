@@ -22,7 +22,6 @@ import dataclasses, importlib, pathlib, sys, time, unittest.mock
 # 30b4a30 read flags and wrote its logs with packages that are no longer installed.
 for name in ("compat.proto.event_pb2", "compat.proto.summary_pb2", "summary.writer.record_writer"):
     sys.modules["tyro"] = sys.modules[f"tensorboard.{name}"] = unittest.mock.MagicMock()
-from minecraft.settings import recipe
 from shared.training import Training
 
 report, sys.stdout = sys.stdout, sys.stderr
@@ -42,6 +41,8 @@ def pausing(training):
 Training.proceed = pausing
 run = {"seed": int(sys.argv[1]), "out": pathlib.Path(sys.argv[2]), "minutes": None, "device": "cpu"}
 trainer = "dqn.trainer" if pathlib.Path("minecraft/dqn/trainer.py").exists() else "agents.dqn"
+presets = "presets" if pathlib.Path("minecraft/presets.py").exists() else "settings"
+recipe = importlib.import_module(f"minecraft.{presets}").recipe
 importlib.import_module(f"minecraft.{trainer}").train(dataclasses.replace(recipe(), **run), [])
 """
 """Trains a release's own recipe, and now and then stops the clock for its model to be judged.

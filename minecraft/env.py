@@ -22,8 +22,9 @@ from minecraft.backends.sim.course_file import parse_course
 from minecraft.backends.sim.generator import sample_course
 from minecraft.backends.sim.physics import Action, Status
 from minecraft.backends.sim.simulator import Simulator
+from minecraft.presets import task_settings
 from minecraft.rewards import reward_terms
-from minecraft.settings import BackendName, MinecraftSettings, Randomization, Task, task_settings
+from minecraft.settings import BackendName, MinecraftSettings, Randomization, Task
 from shared.checkpoints import Tree
 from shared.errors import UserError
 from shared.files import read_text

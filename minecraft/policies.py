@@ -13,7 +13,8 @@ import numpy as np
 from minecraft.backends.sim.oracle import oracle_action
 from minecraft.backends.sim.physics import BODY, Action
 from minecraft.env import DropVectorEnv, ObsType, with_course
-from minecraft.settings import MinecraftSettings, Randomization, Task, env_id, task_settings
+from minecraft.presets import task_settings
+from minecraft.settings import MinecraftSettings, Randomization, Task, env_id
 from shared.errors import UserError
 from shared.policy import Policy
 from shared.runs import Run

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from minecraft.game import GAME
-from minecraft.settings import MALMO_PORT, PolicyName, Port, Preset, Randomization, Task, recipe
+from minecraft.presets import recipe
+from minecraft.settings import MALMO_PORT, PolicyName, Port, Preset, Randomization, Task
 from shared.errors import Arguments, UserError, program, say
 from shared.files import check_output
 from shared.flags import run_subcommand

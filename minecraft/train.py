@@ -1,7 +1,7 @@
 """Train an agent to land in the water."""
 
 from minecraft import learn
-from minecraft.settings import recipe
+from minecraft.presets import recipe
 from shared.errors import Arguments, program
 from shared.flags import to_keywords
 

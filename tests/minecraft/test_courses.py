@@ -16,7 +16,8 @@ from minecraft.backends.sim.course_file import checksum, parse_course, to_text
 from minecraft.backends.sim.generator import sample_course
 from minecraft.backends.sim.physics import Status, new_body, tick
 from minecraft.policies import Idle, Oracle
-from minecraft.settings import Preprocessing, Randomization, task_settings
+from minecraft.presets import task_settings
+from minecraft.settings import Preprocessing, Randomization
 from shared.errors import UserError
 
 TEXT = """\

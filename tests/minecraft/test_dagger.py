@@ -14,7 +14,8 @@ from minecraft.backends.sim.generator import pool_course
 from minecraft.backends.sim.physics import Action
 from minecraft.backends.sim.teacher import teach
 from minecraft.env import DropVectorEnv
-from minecraft.settings import Preprocessing, Randomization, recipe
+from minecraft.presets import recipe
+from minecraft.settings import Preprocessing, Randomization
 from shared.checkpoints import tree_checksum
 
 TINY = {"task": "mixed", "observation": {"crop": 16, "above": 0, "border": 0}, "num_envs": 4}

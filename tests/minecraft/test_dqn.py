@@ -21,7 +21,8 @@ from minecraft.backends.sim.generator import pool_course
 from minecraft.backends.sim.physics import PUSH_X, PUSH_Z, Action
 from minecraft.backends.sim.simulator import Simulator
 from minecraft.policies import MODELS
-from minecraft.settings import Preprocessing, recipe, task_settings
+from minecraft.presets import recipe, task_settings
+from minecraft.settings import Preprocessing
 from shared import training
 from shared.checkpoints import tree_checksum
 from shared.flags import to_flags

@@ -13,7 +13,8 @@ import minecraft
 from minecraft.backends.sim.generator import pool_course
 from minecraft.backends.sim.physics import Action
 from minecraft.env import DropEnv, DropVectorEnv
-from minecraft.settings import Randomization, recipe, task_settings
+from minecraft.presets import recipe, task_settings
+from minecraft.settings import Randomization
 from shared.errors import UserError
 
 DROP = "GameAgents/MinecraftDrop-v0"

@@ -19,7 +19,7 @@ from minecraft.backends.sim.course_file import parse_course
 from minecraft.backends.sim.generator import pool_course
 from minecraft.backends.sim.physics import Action
 from minecraft.env import DropVectorEnv
-from minecraft.settings import recipe
+from minecraft.presets import recipe
 
 needs_luanti = pytest.mark.needs("minetest", "Xvfb")
 
@@ -148,6 +148,32 @@ def test_on_a_desktop_with_a_window_manager(display):
             user.sync()
             with pytest.raises(GameLost, match="lost the keyboard"):
                 envs.step(np.array([Action.WAIT]))
+
+
+SIGNAL_IN_A_REQUEST = """
+import os, pytest, select, signal
+from minecraft.backends.luanti.window import GameWindow
+from shared.signals import catching_signals
+window, real = GameWindow(os.environ["DISPLAY"], (1920, 1080)), select.select
+window._window = window._root
+def signalled(*given):
+    select.select = real
+    signal.raise_signal(signal.SIGTERM)
+    return real(*given)
+calls = lambda: window.find(0), window.activate, lambda: window.focused, lambda: window.hold("w")
+for call in calls:
+    select.select = signalled
+    with catching_signals(), pytest.raises(KeyboardInterrupt):
+        call()
+    assert not window.find(0)
+window.close()
+"""
+
+
+@pytest.mark.needs("Xvfb")
+def test_a_signal_during_a_request_to_x11_lets_the_window_close(display, python):
+    done = python("-c", SIGNAL_IN_A_REQUEST, timeout=120)
+    assert done.returncode == 0, done.stderr
 
 
 @needs_luanti

@@ -19,7 +19,7 @@ from minecraft.backends.malmo.stand_in import Quirks, StandIn
 from minecraft.backends.sim.generator import pool_course
 from minecraft.backends.sim.physics import GROUND, Action
 from minecraft.env import DropEnv
-from minecraft.settings import recipe
+from minecraft.presets import recipe
 from shared.runs import Run
 
 CENTRAL_POOL = 1_000_000 + next(

@@ -9,7 +9,7 @@ from minecraft.backends.malmo import mission, stand_in
 from minecraft.backends.malmo.stand_in import Quirks, StandIn
 from minecraft.backends.sim.course import Block
 from minecraft.backends.sim.generator import pool_course, sample_course
-from minecraft.settings import task_settings
+from minecraft.presets import task_settings
 
 OPTIONS = "version:922\nfov:0.5\nrenderDistance:6\nbobView:true\nrenderClouds:true\nlastServer:\n"
 SET_UP = "version:922\nfov:0.0\nrenderDistance:16\nbobView:true\nrenderClouds:false\nlastServer:\n"

@@ -9,7 +9,8 @@ import pytest
 import minecraft
 from minecraft.agents.network import weight_shapes
 from minecraft.migration import MIGRATION, RENAMES
-from minecraft.settings import MinecraftSettings, recipe
+from minecraft.presets import recipe
+from minecraft.settings import MinecraftSettings
 from shared.checkpoints import tree_checksum
 from shared.runs import Run
 

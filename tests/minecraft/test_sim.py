@@ -16,14 +16,8 @@ from minecraft.backends.sim.generator import PLACES, open_square, pool_course, s
 from minecraft.backends.sim.physics import HEIGHTS, Action, Status, coast, new_body, tick
 from minecraft.env import DropVectorEnv
 from minecraft.policies import Idle, Oracle
-from minecraft.settings import (
-    Controls,
-    Preprocessing,
-    Randomization,
-    colour_view,
-    recipe,
-    task_settings,
-)
+from minecraft.presets import colour_view, recipe, task_settings
+from minecraft.settings import Controls, Preprocessing, Randomization
 
 TRACES = json.loads(
     gzip.decompress(Path(__file__).with_name("prismarine-traces.json.gz").read_bytes())
