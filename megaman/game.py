@@ -37,7 +37,7 @@ EVALUATIONS = [
         for name, stage in ROBOT_MASTERS.items()
     ),
     Evaluation("The whole game: route", "--task game --policy replay"),
-    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000050"),
+    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000070"),
     *(
         Evaluation(f"{subject}: {POLICIES[policy]}", f"{flags} --policy {policy}")
         for subject, flags, baselines in (
@@ -49,6 +49,7 @@ EVALUATIONS = [
             ("Elec Man's stage", "--task stage --stage elec --episodes 100", ("replay",)),
             ("Cut Man fight", "--task boss --stage cut --episodes 100", ("random",)),
             ("Practice stage", "--rom practice --task stage --episodes 100", ("replay",)),
+            ("The Dock", "--rom practice --task stage --stage dock --episodes 100", ("replay",)),
         )
         for policy in ("model", *baselines)
     ),

@@ -60,7 +60,7 @@ LONGER_STAGES = {
     "bomb": 20_000_000,
     "elec": 24_000_000,
     "ice": 72_000_000,
-    "fire": 32_000_000,
+    "fire": 48_000_000,
 }
 """The steps for those that are slower to learn."""
 DEAR_HEALTH = {"health": 0.6, "boss_damaged": 0.3}
