@@ -4,8 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from megaman.backends.cartridge import REAL_SHA1, find_cartridge, real_path
-from megaman.backends.route_files import MODELS
+from megaman.backends.cartridge import EDITIONS, MODELS, REAL_SHA1, find_cartridge, real_path
 from megaman.policies import (
     UNLIMITED,
     GamePolicy,
@@ -84,10 +83,7 @@ def load_policy(flags: PlayFlags, *, acting: bool = True) -> MegaManPolicy:
 def _load_game_policy(flags: PlayFlags, acting: bool) -> GamePolicy:
     """The given and the shipped policies, as far into the game as every stage has one."""
     cartridge, given = find_cartridge(flags.rom), {}
-    rom, names = (
-        flags.rom if cartridge.real else "practice",
-        [each.name for each in cartridge.order],
-    )
+    rom, names = cartridge.edition or flags.rom, [each.name for each in cartridge.order]
     own = replace(flags, task=None, rom=rom, stage_models=[])
     for folder in flags.stage_models:
         settings = _choose_run(replace(own, model=folder))[0]
@@ -112,7 +108,7 @@ def _choose_run(flags: PlayFlags) -> tuple[MegaManSettings, Run | None]:
     rom, folder = flags.rom, flags.model
     if not folder:
         cartridge = find_cartridge(rom)
-        stage, rom = cartridge.stage(flags.stage), rom if cartridge.real else "practice"
+        stage, rom = cartridge.stage(flags.stage), cartridge.edition or rom
         if flags.policy not in ("model", "blind"):
             return PPOSettings(task=flags.task or "stage", stage=stage.name, rom=rom), None
         tasks = [flags.task] if flags.task else ["stage", "route"]
@@ -134,7 +130,7 @@ def _choose_run(flags: PlayFlags) -> tuple[MegaManSettings, Run | None]:
         kinds = "a policy and not a route" if task == "route" else "a route and not a policy"
         raise UserError(f"{folder} is {kinds}; drop --task")
     if rom is None and run.config.get("game_file_checksum") != REAL_SHA1:
-        rom = "practice"
+        rom = trained.rom if trained.rom in EDITIONS else "practice"
     elif rom is None and not real_path().exists():
         rom = trained.rom if os.path.isfile(os.path.expanduser(trained.rom or "")) else None
     if isinstance(trained, PPOSettings) and trained.route and not trained.route.exists():

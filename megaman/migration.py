@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from megaman.backends.cartridge import practice_cartridge
+from megaman.backends.cartridge import FIRST_EDITION
 from shared.checkpoints import Tree
 from shared.migration import Migration, Part, Renames, Settings
 
@@ -36,7 +36,9 @@ KEYS = {"generator": "rng", "eyes": "detector", "rehearsal": "envs", "studio": "
 KEYS |= {"grown": "warmup"}
 
 ONE_STAGE_PRACTICE = "e1d55b712600fc8408c08c3c823c7961576cf34d"
-"""The checksum of the practice cartridge without the Dock. Its Scrap Yard plays as today's does."""
+TWO_STAGE_PRACTICE = "4d9fb01fd25776bc216cfd18447e982fa3fbad35"
+"""The checksums of ``practice-1`` without the Dock and with it. Their Scrap Yards play alike."""
+PRACTICE_ROUTES = ("yard-route", "practice-game-route")
 OLD_GROUNDS, ADDED_GROUNDS = 4, 5
 FIRST_ADDED = 2 + OLD_GROUNDS
 """The row of the detector's last layer at which the further kinds of ground come in."""
@@ -113,8 +115,11 @@ class MegaManMigration(Migration):
                     stored["settings"]["rewards"] = _idle(rewards)
                 if stored["settings"].get("network") == "scene":
                     stored["settings"].setdefault("memory", False)
-                if stored.get("game_file_checksum") == ONE_STAGE_PRACTICE:
-                    stored["game_file_checksum"] = practice_cartridge().checksum
+                if stored.get("game_file_checksum") in (ONE_STAGE_PRACTICE, TWO_STAGE_PRACTICE):
+                    stored["game_file_checksum"] = TWO_STAGE_PRACTICE
+                    stored["settings"]["rom"] = "practice-1"
+                    if (route := stored["settings"].get("route")) in PRACTICE_ROUTES:
+                        stored["settings"]["route"] = str(FIRST_EDITION / route)
             case "metrics":
                 stored["columns"] = [_idle(name) for name in stored["columns"]]
             case "model":

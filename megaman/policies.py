@@ -9,9 +9,17 @@ import numpy as np
 
 from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, meter_is_empty, push
+from megaman.agents.ppo_scenes.scrolls import PastActions
 from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.backends import buttons
-from megaman.backends.cartridge import REAL_STAGES, STAGES, how_to_add, real_path
+from megaman.backends.cartridge import (
+    EDITIONS,
+    REAL_STAGES,
+    STAGES,
+    how_to_add,
+    practice_cartridge,
+    real_path,
+)
 from megaman.backends.route_files import game_route, read_presses
 from megaman.env import AXES, CHOICES, STACK, MegaManEnv, action_space, sample_action
 from megaman.exploration import StallExploration
@@ -152,6 +160,7 @@ class ScenePolicy(LearnedPolicy):
         self.moved_on = moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
         if not moved_on:
             self._memory["count"] = self._empty = 0
+            self._past = PastActions(self.settings.episodes.frame_skip)
         scenes = self._scenes
         expected = self._expected(observation["actions"]) if moved_on else None
         for index in range(STACK - 1 if moved_on else 0, STACK):
@@ -164,9 +173,8 @@ class ScenePolicy(LearnedPolicy):
         if self.weapons:
             self._read_meter(observation["weapon"], frames if earlier is None else earlier, frames)
             weapons = [(observation["weapon"], self._empty)]
-        (features,) = scene_features(
-            scenes[None], observation["actions"][None], weapons, self._memory
-        )
+        actions = self._past.update(frames, observation["actions"])
+        (features,) = scene_features(scenes[None], actions[None], weapons, self._memory)
         logits, sizes = self.actor.logits(features), self.actor_critic.axes
         firsts = [0, *itertools.accumulate(sizes[:-1])]
         return self._sample(np.exp(logits - np.logaddexp.reduceat(logits, firsts).repeat(sizes)))
@@ -280,7 +288,8 @@ class Replay(FramePlayer):
     name, label = "replay", "A replay of a search, not a policy"
 
     def __init__(self, settings: MegaManSettings, run: Run | None) -> None:
-        stage, self.exact = STAGES[settings.stage or "cut"], settings.task in ("route", "game")
+        stages = practice_cartridge(settings.rom).stages if settings.rom in EDITIONS else STAGES
+        stage, self.exact = stages[settings.stage or "cut"], settings.task in ("route", "game")
         exactly = UNLIMITED | {"power_on": not stage.has_weapons}
         super().__init__(settings, **(exactly if self.exact else {}))
         if settings.task == "game":

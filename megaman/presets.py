@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, get_args
 
-from megaman.backends.cartridge import Cartridge, find_cartridge, real_path
+from megaman.backends.cartridge import EDITIONS, Cartridge, find_cartridge, real_path
 from megaman.settings import (
     Costs,
     DetectorSettings,
@@ -104,7 +104,7 @@ def preset(choices: MegaManSettings) -> Any:
         return replace(recipe, episodes=Episodes(perturb=False, route_starts=0.0), **CLASSIC)
     recipe.steps = LONGER_STAGES.get(choices.stage or "", STAGE_STEPS)
     recipe.workers = min(os.cpu_count() or 1, MOST_WORKERS)
-    brief = boss or choices.rom == "practice" or not (choices.rom or real_path().exists())
+    brief = boss or choices.rom in EDITIONS or not (choices.rom or real_path().exists())
     if brief:
         recipe.steps, recipe.num_envs = BOSS_STEPS if boss else PRACTICE_STEPS, 64
     if not isinstance(recipe, SceneSettings):
@@ -133,7 +133,7 @@ def resolve(keywords: Mapping[str, Any]) -> tuple[MegaManSettings, Cartridge]:
     settings.stage = (stage := cartridge.stage(settings.stage)).name
     if stage.has_weapons and isinstance(settings, PixelSettings):
         raise UserError(f"{stage.title} needs weapons, which only --network scene can choose")
-    settings.rom = settings.rom if cartridge.real else "practice"
+    settings.rom = cartridge.edition or settings.rom
     return settings, cartridge
 
 

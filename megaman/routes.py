@@ -7,7 +7,7 @@ from megaman.backends import buttons
 from megaman.backends.cartridge import Cartridge, Stage
 from megaman.backends.fast_cpu.interpreter import Interpreter, convert_snapshot
 from megaman.backends.retro.starts import Start, route_starts, stage_start
-from megaman.backends.route_files import MODELS, entry_of, game_route, read_presses
+from megaman.backends.route_files import entry_of, game_route, read_presses
 from megaman.stage.distance import distance_map
 from megaman.stage.tiles import GridCell
 from shared.errors import UserError
@@ -16,7 +16,7 @@ from shared.runs import Run
 
 def shipped_route(stage: Stage) -> Path:
     """A stage with weapons has its part of the route through the whole game."""
-    return game_route(stage) if stage.has_weapons else MODELS / f"{stage.name}-route"
+    return game_route(stage) if stage.has_weapons else stage.routes / f"{stage.name}-route"
 
 
 def load_route(stage: Stage, folder: Path | None = None) -> buttons.Presses:
@@ -43,7 +43,7 @@ def training_route(stage: Stage, folder: Path | None) -> buttons.Presses:
 
     A quick route trades health for time, so a stage may ship a second one that loses none.
     """
-    unhurt = MODELS / f"{stage.name}-unhurt-route"
+    unhurt = stage.routes / f"{stage.name}-unhurt-route"
     return load_route(stage, folder or (unhurt if unhurt.exists() else None))
 
 

@@ -22,6 +22,14 @@ ROM_START, FIXED_START, BANK = 0x8000, 0xC000, 0x4000
 """The last 16 KB of a program are fixed, and the 16 KB before them are switched."""
 FILE_LIMIT = 16 * MEGABYTE
 PRACTICE_FILE = Path(__file__).parents[1] / "practice" / "practice.nes"
+MODELS = Path(__file__).parents[1] / "models"
+FIRST_EDITION = PRACTICE_FILE.parent / "practice-1"
+"""A practice cartridge on which Up finds a ladder anywhere, and its routes. Runs that were stored
+on it stay on it, since their buttons and save states fit no other."""
+EDITIONS = {
+    "practice": (PRACTICE_FILE, MODELS),
+    "practice-1": (FIRST_EDITION / PRACTICE_FILE.name, FIRST_EDITION),
+}
 
 StageName = Literal[
     "cut", "guts", "ice", "bomb", "fire", "elec", "elec-beam", "wily1", "wily2", "wily3", "wily4",
@@ -55,6 +63,8 @@ class Stage:
     """The tile of a track on which its platform folds."""
     bridges: tuple[tuple[Place, Place], ...] = ()
     """Where the teacher crosses a gap on the Magnet Beam: from where he stands, to where."""
+    routes: Path = MODELS
+    """The folder that holds its shipped routes."""
 
     @property
     def has_weapons(self) -> bool:
@@ -141,6 +151,8 @@ class Cartridge:
     image: bytes = field(compare=False, repr=False)
     stages: Mapping[str, Stage] = field(compare=False, repr=False)
     tables: Tables = field(compare=False, repr=False)
+    edition: str | None = field(default=None, compare=False)
+    """What ``--rom`` calls a practice cartridge."""
 
     @property
     def real(self) -> bool:
@@ -184,16 +196,18 @@ def how_to_add() -> str:
     return f"copy your dump of Mega Man (US) to {real_path()}, or give --rom FILE"
 
 
-def practice_cartridge() -> Cartridge:
+def practice_cartridge(edition: str = "practice") -> Cartridge:
     """Our own game."""
-    image = PRACTICE_FILE.read_bytes()
-    return Cartridge(_sha1(image[HEADER_SIZE:]), image, PRACTICE_STAGES, PRACTICE_TABLES)
+    file, routes = EDITIONS[edition]
+    image = file.read_bytes()
+    stages = {name: replace(stage, routes=routes) for name, stage in PRACTICE_STAGES.items()}
+    return Cartridge(_sha1(image[HEADER_SIZE:]), image, stages, PRACTICE_TABLES, edition)
 
 
 def find_cartridge(rom: str | None) -> Cartridge:
     """Resolve ``--rom``: a path, "practice", or the real game if the data folder has it."""
-    if rom == "practice":
-        return practice_cartridge()
+    if rom in EDITIONS:
+        return practice_cartridge(rom)
     if rom is None and not real_path().exists():
         say(f"Using the practice cartridge. For the real game, {how_to_add()}.")
         return practice_cartridge()
@@ -209,9 +223,9 @@ def read_cartridge(path: Path) -> Cartridge:
             program = dump[start : start + REAL_SIZE]
             if _sha1(program) == REAL_SHA1:
                 return Cartridge(REAL_SHA1, REAL_HEADER + program, REAL_STAGES, REAL_TABLES)
-    practice = practice_cartridge()
-    if any(dump.endswith(practice.image[HEADER_SIZE:]) for dump in dumps):
-        return practice
+    for practice in map(practice_cartridge, EDITIONS):
+        if any(dump.endswith(practice.image[HEADER_SIZE:]) for dump in dumps):
+            return practice
     raise UserError(f"{path} {_fault(max(dumps, key=len))}")
 
 

@@ -297,6 +297,12 @@ def can_choose(ram: Ram, weapon: int) -> bool:
     return weapon != ram[WEAPON] and has_weapon(ram, weapon) and not busy
 
 
+@register_jitable
+def has_taken_shape(ram: Ram) -> bool:
+    """After the weapon menu. A fall or a hit can end his life first."""
+    return ram[FLAGS] & STUNNED != BEAMING_IN or is_dead(ram)
+
+
 def is_menu_open(ram: bytes) -> bool:
     """The icon is two sprites, of four bytes each."""
     return ram[MENU_ICON:][:2] == ram[MENU_ICON + 4 :][:2] == bytes(MENU_ICON_BYTES)

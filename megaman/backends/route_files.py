@@ -11,7 +11,6 @@ from shared.checkpoints import Tree
 from shared.errors import UserError
 from shared.runs import Run
 
-MODELS = Path(__file__).parents[1] / "models"
 LONGEST_ROUTE = 3 * 60 * 60 * 60
 """Three hours of frames."""
 
@@ -31,7 +30,7 @@ def read_presses(model: Tree) -> buttons.Presses:
 
 def game_route(stage: Stage) -> Path:
     """The shipped route through the whole game that a stage is part of."""
-    return MODELS / ("practice-game-route" if stage.name in PRACTICE_STAGES else "game-route")
+    return stage.routes / ("practice-game-route" if stage.name in PRACTICE_STAGES else "game-route")
 
 
 def entry_of(stage: Stage) -> buttons.Presses:

@@ -19,6 +19,8 @@ SELECT_FRAMES = 60
 """And a little less to draw the stage select."""
 HELD_FRAMES = 4
 """A press this long is read even when the game lags, or slows down under water."""
+KEPT_HELD = A | LEFT | RIGHT
+"""The buttons that stay down through the weapon menu."""
 
 
 class Playable(Protocol):
@@ -33,7 +35,7 @@ def choose_weapon(console: Playable, weapon: int, held: int = 0) -> None:
     """Take a weapon, if the game allows it now. A walk or a jump that is ``held`` goes on after."""
     if not memory.can_choose(console.ram(), weapon):
         return
-    held &= A | LEFT | RIGHT
+    held &= KEPT_HELD
     console.run(held | START, HELD_FRAMES)
     console.run(held, MENU_FRAMES)
     if not memory.is_menu_open(console.ram()):  # A refill or the next room came first.
@@ -43,12 +45,7 @@ def choose_weapon(console: Playable, weapon: int, held: int = 0) -> None:
     console.run(held | START)
     _until(console, lambda ram: not memory.is_menu_open(ram), held)
     console.run(held, MENU_FRAMES)
-    _until(console, _has_taken_shape, held)
-
-
-def _has_taken_shape(ram: bytes) -> bool:
-    """A fall or a hit can end his life first."""
-    return ram[memory.FLAGS] & memory.STUNNED != memory.BEAMING_IN or memory.is_dead(ram)
+    _until(console, memory.has_taken_shape, held)
 
 
 def leave_stage(console: Playable, following: Stage | None) -> None:

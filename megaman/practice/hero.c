@@ -101,7 +101,9 @@ static void walk(void) {
     byte standing = poses[PLAYER] != IN_THE_AIR;
     int speed = standing ? WALK : DRIFT;
     byte descends = pad & PAD_DOWN && standing && on_ladder_top(hero_y + HALF_HEIGHT);
-    if (descends || pad & PAD_UP && tile_at(hero_x, hero_y) == LADDER) {
+    /* cc65 2.19 drops this comparison if it is written into the condition below. */
+    byte ascends = pad & PAD_UP && tile_at(hero_x, hero_y) == LADDER;
+    if (descends || ascends) {
         flags[PLAYER] |= ON_LADDER;
         hero_x = hero_x & ~15 | 8;
         if (descends) hero_y += HALF_HEIGHT;

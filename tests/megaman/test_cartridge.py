@@ -8,7 +8,9 @@ import pytest
 
 from megaman import game, play, train
 from megaman.backends import cartridge
+from megaman.backends.buttons import UP
 from megaman.backends.cartridge import REAL_HEADER, REAL_SIZE, find_cartridge, read_cartridge
+from megaman.factory import make
 from megaman.practice.build import build_cartridge
 
 PROGRAM = random.Random(0).randbytes(REAL_SIZE)
@@ -82,6 +84,14 @@ def test_a_real_stage_on_the_practice_cartridge_says_how_to_add_the_game(refusal
 @pytest.mark.needs("cl65")
 def test_the_committed_cartridge_is_what_its_sources_build(practice):
     assert build_cartridge() == practice.image
+
+
+@pytest.mark.parametrize(("rom", "climbs"), [("practice", False), ("practice-1", True)])
+def test_up_finds_no_ladder_in_the_open_but_on_the_first_edition(rom, climbs):
+    env = make(rom=rom, perturb=False)
+    env.reset(seed=0)
+    env.press(UP)
+    assert env.tracker.state.climbing == climbs
 
 
 @pytest.mark.real_game("megaman.nes")

@@ -220,9 +220,12 @@ def test_an_episodes_buttons_replay_from_power_on(practice, bare):
     assert bare(practice, env.console.presses)[-1] == env.console.ram()
 
 
-def test_states_are_cached_in_the_data_folder_and_remade_when_damaged(practice, home):
+def test_states_are_cached_in_the_data_folder_and_remade_when_damaged(
+    practice, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GAME_AGENTS_HOME", str(tmp_path))
     start = stage_start(practice, practice.stage())
-    (cache,) = (home / "megaman-states").glob("yard-*")
+    (cache,) = (tmp_path / "megaman-states").glob("yard-*")
     cache.write_bytes(b"damaged")
     assert stage_start(practice, practice.stage()).presses == start.presses
     assert cache.stat().st_size > 1000

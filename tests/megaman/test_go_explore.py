@@ -9,8 +9,7 @@ from megaman.agents.go_explore.explorer import Cell, Visit
 from megaman.agents.go_explore.search import GoExplore
 from megaman.agents.go_explore.trainer import start_explorers
 from megaman.backends import buttons, memory
-from megaman.backends.cartridge import ROBOT_MASTERS, find_cartridge
-from megaman.backends.route_files import MODELS
+from megaman.backends.cartridge import MODELS, ROBOT_MASTERS, find_cartridge
 from megaman.routes import load_route, trace_route
 from megaman.settings import Costs, RouteSettings
 from megaman.stage.distance import DistanceMap, distance_map

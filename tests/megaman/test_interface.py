@@ -1,5 +1,7 @@
 """``load``, ``evaluate`` and ``learn``, and users' own agents."""
 
+import graphlib
+import itertools
 import json
 import shlex
 import sys
@@ -12,6 +14,7 @@ from stable_baselines3 import PPO
 import megaman
 from megaman import train
 from megaman.backends import buttons, memory
+from megaman.backends.cartridge import MODELS
 from megaman.presets import settings_for
 from shared.errors import UserError
 from shared.flags import peek, to_keywords
@@ -141,3 +144,13 @@ def test_help_shows_only_what_the_algorithm_uses(flags, shown, absent, capsys):
         train.main([*flags.split(), "--help"])
     text = capsys.readouterr().out
     assert shown in text and absent not in text
+
+
+def test_every_shipped_model_is_made_from_shipped_ones_and_none_from_itself():
+    needs = {}
+    for name in megaman.list_models():
+        words = shlex.split(Run.open(MODELS / name).config["command"])
+        pairs = itertools.pairwise(words)
+        needs[name] = [value for flag, value in pairs if flag in ("--init", "--route", "--resume")]
+    assert any(needs.values())
+    assert set(graphlib.TopologicalSorter(needs).static_order()) == set(needs)

@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 from megaman import play, train
-from megaman.backends.cartridge import read_cartridge
+from megaman.backends.cartridge import MODELS, read_cartridge
 from megaman.backends.fast_cpu.interpreter import convert_snapshot, to_machine
 from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.movie import read_movie, write_movie
 from megaman.backends.retro.starts import stage_start
-from megaman.backends.route_files import MODELS
 from megaman.routes import load_route
 from shared.errors import UserError
 from shared.runs import Run
@@ -66,9 +65,10 @@ def test_movies_and_their_states(practice, mutations, tmp_path, part):
     assert outcomes == {True, False}
 
 
-def test_state_caches(practice, mutations, home):
+def test_state_caches(practice, mutations, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAME_AGENTS_HOME", str(tmp_path))
     expected = stage_start(practice, practice.stage()).presses
-    (cache,) = (home / "megaman-states").glob("yard-*")
+    (cache,) = (tmp_path / "megaman-states").glob("yard-*")
     for damaged in mutations(cache.read_bytes(), 8):
         cache.write_bytes(damaged)
         assert stage_start(practice, practice.stage()).presses == expected

@@ -12,11 +12,10 @@ import stable_retro
 
 from megaman import bench, play, tools
 from megaman.backends import buttons, memory
-from megaman.backends.cartridge import find_cartridge
+from megaman.backends.cartridge import MODELS, find_cartridge
 from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.movie import read_movie, write_movie
 from megaman.backends.retro.starts import stage_start
-from megaman.backends.route_files import MODELS
 from megaman.env import MegaManEnv
 from shared.errors import UserError
 from shared.window import Window

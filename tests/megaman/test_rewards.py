@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from megaman.backends import memory
-from megaman.env import MegaManEnv
+from megaman.env import MegaManEnv, action_buttons
 from megaman.rewards import Ending, Objective
 from megaman.settings import Episodes, Rewards
 from megaman.stage.tiles import Exit
@@ -110,7 +110,9 @@ def test_a_hit_in_the_stage(practice, start_where):
 
 def test_a_spike_ends_the_episode_with_health_left(practice, start_where):
     game = Game(practice, start_where(on_the_upper_floor))
-    terms = game.hold(RIGHT, 40)
+    while game.state.x < 167:  # He is nearly as wide as the gap, so he could stride over it.
+        game.env.press(action_buttons(*RIGHT))
+    terms = game.hold(IDLE, 10)
     assert (terms["spike"], game.state.health) == (-10.0, 28)
     assert game.outcome == ("spike", True, False)
     assert "death" not in terms

@@ -1,5 +1,6 @@
 """Runs of every format play and resume."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import megaman
 from megaman.agents.ppo_scenes.features import MARKS
+from megaman.backends.cartridge import FIRST_EDITION
 from megaman.migration import CRITIC, EMBED, NEVER, OLD_OBJECT
 from megaman.stage.tiles import Tile
 from shared.checkpoints import load_tree
@@ -72,3 +74,27 @@ def test_a_sweeps_settings_are_renamed():
     renamed = {"batch_size": 64, "curriculum.guidance": 5, "detector.learning_rate": 0.1}
     renamed["rewards.idle"] = -1
     assert (plan["settings"], plan["search"]) == (renamed, {"network": ["small"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("yard-route", {}),
+        ("practice-game-route", {}),
+        ("practice-game-route", {"stage": "dock"}),
+    ],
+)
+def test_a_route_on_the_first_practice_cartridge_stays_on_it_and_still_clears(name, keywords):
+    route = megaman.load(FIRST_EDITION / name, **keywords)
+    assert route.settings.rom == "practice-1" and megaman.evaluate(route).success_rate == 1
+
+
+def test_a_run_that_named_a_shipped_practice_route_resumes_along_the_one_of_its_cartridge(tmp_path):
+    folder = shutil.copytree(HERE / "format2" / "scene", tmp_path / "run")
+    config = json.loads((folder / "config.json").read_text())
+    config["settings"]["route"] = "yard-route"
+    (folder / "config.json").write_text(json.dumps(config))
+    step = Run.open(folder).load_checkpoint()["step"]
+    run = megaman.learn(resume=folder, steps=step + 1)
+    assert Path(run.config["settings"]["route"]) == FIRST_EDITION / "yard-route"
+    assert run.load_checkpoint()["step"] > step

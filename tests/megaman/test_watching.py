@@ -10,8 +10,8 @@ import pytest
 import megaman
 from megaman import bench, play
 from megaman.backends import buttons, memory
+from megaman.backends.cartridge import MODELS
 from megaman.backends.retro.movie import read_movie
-from megaman.backends.route_files import MODELS
 from megaman.evaluation import MegaManEvaluator
 from megaman.policies import ScenePolicy
 from megaman.settings import PlayFlags

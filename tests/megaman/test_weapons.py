@@ -12,13 +12,15 @@ from megaman.agents.ppo_scenes.scenes import SCENE, meter_is_empty
 from megaman.agents.ppo_scenes.stepping import ENV_STATE
 from megaman.agents.ppo_scenes.vector_env import SceneVectorEnv
 from megaman.agents.sb3 import action_probabilities
-from megaman.backends import memory
+from megaman.backends import buttons, memory
+from megaman.backends.fast_cpu.interpreter import to_machine
 from megaman.backends.memory import BUSTER, CUTTER, MAGNET, THUNDER
 from megaman.env import CHOICES, WEAPON_CHOICES, by_axis
 from megaman.factory import make
 from megaman.migration import FIRST, MIGRATION
 from megaman.presets import resolve
 from megaman.rewards import TERMS
+from megaman.routes import training_starts
 from shared.frameworks import assign_module, read_module
 
 real = pytest.mark.real_game("megaman.nes")
@@ -119,6 +121,30 @@ def test_the_meter_shows_whether_the_weapon_is_empty(energy):
     assert meter_is_empty(env.step((0, 0, 0, 1 + THUNDER))[0]["frames"][-1]) == (not energy)
 
 
+@real
+def test_a_change_of_weapon_moves_him_in_training_as_the_real_menu_does():
+    settings, cartridge = resolve({"stage": "elec-beam", "episodes": {"perturb": False}})
+    envs = SceneVectorEnv(cartridge, settings, 1)
+    env = make(
+        rom=None, stage="elec-beam", perturb=False, dynamic_skip=False, backend="interpreter"
+    )
+    place, climbing = [memory.X, memory.Y, memory.FLAGS, memory.POSE, memory.WEAPON], set()
+    for start in training_starts(cartridge, env.stage, None)[::4]:
+        env.reset(options={"start": start})
+        for action in np.array([[0, 3, 1, 0], [0, 3, 1, 1 + memory.BOMB]]):  # Up, or a jump.
+            envs.states["machine"] = to_machine(env.console.save())
+            before = env.tracker.state
+            env.step(action)
+        after = env.tracker.state  # A hit may come a frame apart, since only the real game lags.
+        if after.weapon == memory.BOMB and after.health == before.health and not after.waiting:
+            envs.states["held"] = buttons.as_sent(buttons.UP | buttons.A)
+            envs._advance(envs.states, action[None], envs.salts, envs.rng)
+            ours, theirs = envs.states["machine"]["ram"][0], env.console.ram()
+            assert ours[place].tolist() == [theirs[address] for address in place]
+            climbing.add(before.climbing)
+    assert climbing == {False, True}
+
+
 def under_a_shaft(ram):
     return (ram[memory.SCREEN], ram[memory.Y]) == (37, 196)
 
@@ -139,7 +165,7 @@ def at(screen, y, xs=range(256)):
     ],
 )
 def test_the_teachers_hints_lead_up_shafts_and_across_gaps_on_beams(stage, start, goal):
-    envs, _ = begun_at(stage, start, 20)
+    envs, _ = begun_at(stage, start, 40)
     rams, rng, done = envs.states["machine"]["ram"], np.random.default_rng(0), set()
     rams[:, memory.HEALTH + MAGNET], ended = memory.FULL_HEALTH, set()
     features = envs._batch()[0]
@@ -148,7 +174,7 @@ def test_the_teachers_hints_lead_up_shafts_and_across_gaps_on_beams(stage, start
         features, _, infos = envs.step(np.array([[*map(np.argmax, own)] for own in noisy]))
         ended |= {index for index, info in enumerate(infos) if info}
         done |= {index for index, ram in enumerate(rams) if goal(ram)} - ended
-    assert len(done) >= 12
+    assert len(done) > 20  # Across the gap in Wily 1, two tries in three succeed.
 
 
 @real

@@ -16,11 +16,11 @@ from gymnasium.utils.env_checker import check_env
 import megaman
 from megaman import play, train
 from megaman.backends import buttons, memory, scripts
-from megaman.backends.cartridge import REAL_ORDER, find_cartridge
+from megaman.backends.cartridge import MODELS, REAL_ORDER, find_cartridge
 from megaman.backends.fast_cpu.interpreter import Interpreter, convert_snapshot
 from megaman.backends.retro.emulator import Console
 from megaman.backends.retro.starts import stage_start
-from megaman.backends.route_files import MODELS, read_presses
+from megaman.backends.route_files import read_presses
 from megaman.factory import make, make_game
 from megaman.game_env import GameEnv
 from megaman.routes import load_route, trace_route, training_starts

@@ -10,6 +10,7 @@ from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, push, read_scen
 from megaman.agents.ppo_scenes.tracks import TRACKS, remember
 from megaman.backends import buttons, memory
 from megaman.backends.fast_cpu.translator import MACHINE
+from megaman.backends.scripts import KEPT_HELD, LONGEST_CUTSCENE
 from megaman.env import AXES, LOOK_BACK, STACK, STICKINESS, step_is_over
 from megaman.wrappers import PAST_ACTIONS
 from shared.jit import jit
@@ -26,18 +27,21 @@ ENV_STATE = np.dtype(
 )
 """An episode under way, apart from its ``PROGRESS``."""
 SHOOT, DIRECTION, JUMP = (tuple(map(buttons.as_sent, axis)) for axis in AXES)
+THROUGH_THE_MENU = buttons.as_sent(KEPT_HELD)
 LONGEST_WAITING = 400
 """Steps."""
 RunFrame = Callable[[int, int, int], int]
 
 
 class StepRule(NamedTuple):
-    """What the settings say of a step."""
+    """What the settings and the cartridge say of a step."""
 
     frame_skip: int
     dynamic_skip: bool
     sticky: bool
     remembers: bool
+    beams_in: bool
+    """After the weapon menu, as he does in the real game."""
 
 
 @jit()
@@ -45,6 +49,23 @@ def play_frame(ram: np.ndarray, run_frame: RunFrame, rng: np.random.Generator) -
     """The game stirs its random number with how many sprites it drew: here, none."""
     ram[memory.RANDOM] ^= int(rng.random() * 64) * 4
     run_frame(ram.ctypes.data, 0, 0)
+
+
+@jit()
+def beam_in(state: np.void, run_frame: RunFrame, rng: np.random.Generator) -> None:
+    """What follows the weapon menu, which itself is skipped, since the game stands still in it.
+
+    While he takes shape nothing else moves, but he goes on rising or falling, on a ladder too.
+    """
+    machine = state["machine"]
+    ram = machine["ram"]
+    ram[memory.FLAGS] |= memory.BEAMING_IN
+    ram[memory.POSE], ram[memory.Y + memory.BEAM_SLOTS[0]] = 0, memory.ABSENT
+    machine["pad"] = state["held"] & THROUGH_THE_MENU
+    for _ in range(LONGEST_CUTSCENE):
+        play_frame(ram, run_frame, rng)
+        if memory.has_taken_shape(ram):
+            return
 
 
 @jit()
@@ -72,9 +93,10 @@ def advance(
             for older in range(PAST_ACTIONS - 1):
                 past[older, axis] = past[older + 1, axis]
             past[-1, axis] = action[axis]
-        # The game stands still while the menu's script plays, so only its outcome is needed.
         if len(action) > len(AXES) and action[-1] and memory.can_choose(ram, action[-1] - 1):
             ram[memory.WEAPON] = action[-1] - 1
+            if rule.beams_in:
+                beam_in(state, run_frame, rng)
         for _ in range(LONGEST_WAITING):
             push(stack, stack[-1])
             frames, looked_back = 0, False

@@ -163,9 +163,8 @@ class SceneVectorEnv:
         seconds = settings.curriculum.seconds
         short = replace(episodes, limit_seconds=seconds, stall_seconds=seconds)
         self.limits = tuple(Rules.of(self.objective, each) for each in (episodes, short))
-        self.step_rule = StepRule(
-            episodes.frame_skip, episodes.dynamic_skip, episodes.perturb, settings.memory
-        )
+        steps = episodes.frame_skip, episodes.dynamic_skip, episodes.perturb
+        self.step_rule = StepRule(*steps, settings.memory, cartridge.real)
         self.states, self.progress = np.zeros(num_envs, ENV_STATE), np.zeros(num_envs, PROGRESS)
         self.kinds, self.every = np.zeros(num_envs, np.uint8), np.arange(num_envs)
         self.rewards = replace(settings.rewards)
