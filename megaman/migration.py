@@ -49,6 +49,8 @@ EMBED, OLD_OBJECT, MEMORY_INPUTS = "features_extractor.embed.weight", 16, 4
 FIRST, WITH_WEAPONS, BEFORE_EMPTY, EMPTY_INPUTS = "features_extractor.first.weight", 18, 380, 8
 WITHOUT_ENERGY = 208
 """The bytes of an episode's progress, where the rewards have no ``energy``."""
+WITHOUT_COURSES = 3464
+"""The bytes of an episode's state in the default recipe, where its memory has no ``courses``."""
 
 
 def _layers(prefix: str, names: str, parts: str = "weight bias") -> list[str]:
@@ -177,6 +179,8 @@ def _revise_learner(state: Tree) -> None:
     if state.get("envs") and "game" in state["envs"][0]:
         state["warmup"] = state.pop("envs")[0].get("warmup", 0)
     if state.get("envs") and len(state["envs"][0].get("progress", b"")) == WITHOUT_ENERGY:
+        del state["envs"]
+    if state.get("envs") and len(state["envs"][0].get("arrays", [b""])[0]) == WITHOUT_COURSES:
         del state["envs"]
     if "detector" in state and "steps" not in state["detector"]["optimizer"]:
         state.pop("envs", None)

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import follow
 from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, meter_is_empty, push
 from megaman.agents.ppo_scenes.scrolls import PastActions
@@ -145,7 +146,8 @@ class ScenePolicy(LearnedPolicy):
         from megaman.agents.ppo_scenes.detection.reader import SceneReader
 
         configure_torch(torch, "cpu", 1)
-        self.actor_critic = ActorCritic.for_play(self.settings.hidden, self.weapons)
+        sizes = self.settings.hidden, self.weapons, self.settings.courses
+        self.actor_critic = ActorCritic.for_play(*sizes)
         self.detector = Detector(self.settings.channels)
         assign_module(self.actor_critic, model["actor_critic"])
         assign_module(self.detector, model["detector"])
@@ -159,7 +161,7 @@ class ScenePolicy(LearnedPolicy):
         # A frame stays in the stack for three steps, and is read once.
         self.moved_on = moved_on = before is not None and np.array_equal(before[1:], frames[:-1])
         if not moved_on:
-            self._memory["count"] = self._empty = 0
+            self._memory, self._empty = np.zeros(1, TRACKS), 0
             self._past = PastActions(self.settings.episodes.frame_skip)
         scenes = self._scenes
         expected = self._expected(observation["actions"]) if moved_on else None
@@ -168,13 +170,16 @@ class ScenePolicy(LearnedPolicy):
             push(scenes, self.reader.read_either(frames[index], other, expected))
         if self.settings.memory:
             remember(self._memory[0], scenes)
+        if self.settings.courses:
+            follow(self._memory[0]["courses"], scenes)
         self.scene = scenes[-1:].copy()[0]
         weapons = None
         if self.weapons:
             self._read_meter(observation["weapon"], frames if earlier is None else earlier, frames)
             weapons = [(observation["weapon"], self._empty)]
         actions = self._past.update(frames, observation["actions"])
-        (features,) = scene_features(scenes[None], actions[None], weapons, self._memory)
+        remembered = self._memory, self.settings.courses
+        (features,) = scene_features(scenes[None], actions[None], weapons, *remembered)
         logits, sizes = self.actor.logits(features), self.actor_critic.axes
         firsts = [0, *itertools.accumulate(sizes[:-1])]
         return self._sample(np.exp(logits - np.logaddexp.reduceat(logits, firsts).repeat(sizes)))

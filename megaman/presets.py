@@ -70,7 +70,25 @@ TIMED_STAGES: dict[str, dict[str, Any]] = {
         "curriculum": {"pauses": 0.5, "guided_steps": 16_000_000},
         "rewards": DEAR_HEALTH,
     },
-    "ice": {"ent_coef": 0.02, "curriculum": {"pauses": 0.5, "guided_steps": 28_000_000}},
+    "ice": {
+        "courses": True,
+        "gamma": 0.99,
+        "ent_coef": 0.015,
+        "curriculum": {
+            "retries": 0.88,
+            "pauses": 0.5,
+            "rash_landings": 5.0,
+            "guided_steps": 18_000_000,
+        },
+        "rewards": {
+            "forward": 0.15,
+            "backward": -0.15,
+            "health": 0.6,
+            "death": -10.0,
+            "boss_damaged": 0.6,
+            "win": 4.0,
+        },
+    },
     "fire": {"ent_coef": 0.03, "curriculum": {"pauses": 0.5}, "rewards": DEAR_HEALTH},
 }
 """The changes for those in which he must wait for the moment. Without them he settles early on

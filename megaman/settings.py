@@ -94,6 +94,9 @@ class Curriculum:
     """The share of the others that begin at the boss. The rest begin anywhere along the route."""
     pauses: Share = 0.0
     """The share of the retries that begin after he has stood still for up to 2.4 seconds."""
+    rash_landings: NonNegative = 0.0
+    """The cost of landing on a flying platform that is rising, which he may fall through. It comes
+    in during the warm-up and, unless it is 0, takes rewards.idle down to a fifth as it does."""
     guidance: NonNegative = 10.0
     """The weight, in hundredths, of the loss for imitating teacher and route where stuck."""
     guided_steps: Count | None = None
@@ -228,6 +231,8 @@ class SceneSettings(PPOSettings):
 
     memory: bool = True
     """Tell the policy how long objects have stood still, and where some stood until lately."""
+    courses: bool = False
+    """Also tell it how far each slow object has come since it last turned round."""
     curriculum: Curriculum = field(default_factory=Curriculum)
     detector: DetectorSettings = field(default_factory=DetectorSettings)
 

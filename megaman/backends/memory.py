@@ -50,8 +50,8 @@ ANIMATION = 0x440
 SCREEN = 0x460
 X = 0x480
 Y = 0x600
-POSE_VARIANT = 0x640
-"""Its top four bits are added to the pose, as when he shoots."""
+POSE_VARIANT = TIMER = 0x640
+"""Its top four bits are added to the pose, as when he shoots. An enemy counts frames in it."""
 RISE, RISE_FRACTION = 0x680, 0x660
 OBJECT_HEALTH = 0x6C0
 KIND = 0x6E0
@@ -75,6 +75,7 @@ BY_KIND, INVISIBLE = 0xFF, 0x20
 """The pose of an object that is drawn as its kind says, and a flag that only those have."""
 BOSS_FIGHTING = 5
 ORB, FLAME_PILLAR, FLYING_PLATFORM, VANISHING_BLOCK = 0x44, 0x0F, 0x13, 0x27
+PLATFORM_SHOT = 0x2D
 BUBBLE, BUBBLE_HEALTH, BUBBLE_SHARE = 0x3A, 20, 4
 """The kind of the robots that make up Wily 3's boss, and the points of its health that each is."""
 BEAMING_IN, READY = 0x01, (0x80, 4)

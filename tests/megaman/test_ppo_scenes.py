@@ -8,11 +8,13 @@ import pytest
 import megaman
 from megaman import train
 from megaman.agents.ppo_scenes import scenes, stepping, vector_env
+from megaman.agents.ppo_scenes.courses import A_COURSE
 from megaman.agents.ppo_scenes.detection import errors, patches, reader
 from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.ppo import DEMONSTRATION_WEIGHT, draw_steps
 from megaman.agents.ppo_scenes.trainer import SceneLearner, start_workers
 from megaman.agents.sb3 import action_probabilities
+from megaman.migration import EMBED, MIGRATION, WITHOUT_COURSES
 from megaman.presets import preset
 from megaman.settings import PixelSettings, SceneSettings
 from shared.runs import Run
@@ -168,6 +170,28 @@ def test_a_run_starts_from_another_and_plays_as_it_trained(trained, refusal, wat
     assert [*policy.ratings.values()] == pytest.approx(in_training[[3, 4, 5, 6, 8, 1]], abs=1e-6)
     assert env.action_space.contains(watchable(parent).act(seen))
     assert "names a route" in refusal(train.main, "--init", "yard-route", "--steps", 1)
+
+
+def test_a_run_with_courses_resumes_plays_and_shares_weights_with_one_without(trained):
+    def inputs(run):
+        return run.load_model()["actor_critic"][EMBED]
+
+    plain, still = trained("plain", 1), ("--learning-rate", 1e-12)
+    told = trained("told", 1, "--init", plain.path, "--courses", *still)
+    assert np.allclose(inputs(told), np.pad(inputs(plain), [(0, 0), (0, A_COURSE)]), atol=1e-6)
+    assert np.allclose(inputs(trained("back", 1, "--init", told.path, *still)), inputs(plain))
+    trained("new", 1, "--courses")
+    policy = megaman.load(trained("new", 2).path)
+    policy.keywords["limit_seconds"] = 1
+    assert megaman.evaluate(policy).task == "stage"
+
+
+def test_a_checkpoint_whose_episodes_have_no_courses_loses_only_those_episodes(trained):
+    checkpoint = trained("run", 1).load_checkpoint()
+    keys = set(checkpoint["learner"])
+    for env in checkpoint["learner"]["envs"]:
+        env["arrays"][0] = env["arrays"][0][:WITHOUT_COURSES]
+    assert keys - set(MIGRATION.revise("checkpoint", checkpoint)["learner"]) == {"envs"}
 
 
 def test_the_policy_learns_to_advance_and_the_detector_to_find_him(tmp_path):

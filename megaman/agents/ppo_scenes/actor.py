@@ -6,7 +6,6 @@ import numpy as np
 
 from megaman.agents.ppo_scenes.actor_critic import ActorCritic
 from megaman.agents.ppo_scenes.dense import Dense, linear, linear_relu
-from megaman.agents.ppo_scenes.features import AN_OBJECT
 from shared.jit import jit
 from shared.training import Diverged
 
@@ -17,10 +16,10 @@ def _encode_objects(
 ) -> np.ndarray:
     embed, project = Dense(arrays[0], arrays[1]), Dense(arrays[2], arrays[3])
     hidden, each = np.empty_like(embed.bias), np.empty_like(project.bias)
-    pooled = np.zeros_like(each)
+    pooled, size = np.zeros_like(each), len(entries) // len(sprites)
     for rank in range(len(sprites)):
         if sprites[rank] >= 0:
-            linear(embed, entries[rank * AN_OBJECT :][:AN_OBJECT], hidden)
+            linear(embed, entries[rank * size :][:size], hidden)
             for unit in range(len(hidden)):
                 hidden[unit] = max(hidden[unit] + table[int(sprites[rank]), unit], 0)
             linear_relu(project, hidden, each)

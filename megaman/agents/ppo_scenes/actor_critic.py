@@ -13,7 +13,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from megaman.agents.ppo_scenes.features import AN_OBJECT, ARMS, SELF, Layout
+from megaman.agents.ppo_scenes.features import ARMS, SELF, Layout
 from megaman.agents.ppo_scenes.scenes import SPRITES
 from megaman.agents.sb3 import FOR_PLAY
 from megaman.env import CHOICES, WEAPON_CHOICES
@@ -34,7 +34,7 @@ class SceneEncoder(BaseFeaturesExtractor):
         self.sprite = nn.Embedding(SPRITES, narrow)
         for sprites in (self.own_sprite, self.sprite):
             nn.init.zeros_(sprites.weight)  # One that it has never met is then just an object.
-        self.embed = nn.Linear(AN_OBJECT, narrow)
+        self.embed = nn.Linear(layout.an_object(), narrow)
         self.project = nn.Linear(narrow, 2 * narrow)
         self.first = nn.Linear(SPRITE_SIZE + layout.own + 2 * narrow, hidden)
         self.norm = nn.LayerNorm(hidden)
@@ -44,7 +44,7 @@ class SceneEncoder(BaseFeaturesExtractor):
         """Features of a batch, followed by its privileged inputs."""
         own_sprite, own, sprites, objects, privileged = inputs.split([*self.layout], dim=1)
         owners, ranks = torch.nonzero(sprites >= 0, as_tuple=True)
-        each = self.embed(objects.unflatten(1, (-1, AN_OBJECT))[owners, ranks])
+        each = self.embed(objects.unflatten(1, (self.layout.sprites, -1))[owners, ranks])
         each = self.project((each + self.sprite(sprites[owners, ranks].long())).relu_()).relu_()
         pooled = each.new_zeros(len(inputs), each.shape[1]).index_add_(0, owners, each)
         # The first layer takes its inputs in three parts, since the largest needs no gradient.
@@ -86,9 +86,9 @@ class ActorCritic(MaskableActorCriticPolicy):
         nn.init.constant_(self.action_net.bias[CHOICES : CHOICES + 1], KEEP_WEAPON)
 
     @classmethod
-    def for_play(cls, hidden: int, weapons: bool) -> Self:
+    def for_play(cls, hidden: int, weapons: bool, courses: bool = False) -> Self:
         """One that is ready for stored weights."""
-        layout = Layout.of(weapons)
+        layout = Layout.of(weapons, courses)
         options = actor_critic_options(hidden, layout) | FOR_PLAY
         return cls(layout.features(), layout.actions(), **options)
 
@@ -122,6 +122,13 @@ def actor_critic_options(hidden: int, layout: Layout) -> dict[str, Any]:
         "features_extractor_kwargs": {"hidden": hidden, "layout": layout},
         "optimizer_class": FOR_PLAY["optimizer_class"],
     }
+
+
+def fit_objects(weights: Tree, layout: Layout) -> Tree:
+    """Weights with the layout's inputs for an object. Any that are new start at 0."""
+    name, wanted = "features_extractor.embed.weight", layout.an_object()
+    kept = weights[name][:, :wanted]
+    return weights | {name: np.pad(kept, [(0, 0), (0, wanted - kept.shape[1])])}
 
 
 def add_weapons(weights: Tree) -> Tree:

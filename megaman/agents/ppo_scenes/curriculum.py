@@ -57,6 +57,11 @@ PERIODS = 4
 IDLE_FRAMES = (240, 480)
 """How long he may wait at no cost, at the start of the warm-up and after it. A policy that pays for
 waiting takes the first chance at a platform, and not the safest."""
+CAUTION = (0.7, 1.5)
+"""The warm-up periods between which the cost of rash landings comes in. A policy that paid it
+before it could cross would never jump."""
+CAUTIOUS_IDLE = 0.2
+"""What is left of the cost of waiting by then, so that he can wait for a safe jump."""
 MISREADING = (1, 2)
 """The warm-up periods between which the detector's errors come in. A new one's would blind it."""
 

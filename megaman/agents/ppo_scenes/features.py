@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import A_COURSE, describe_course
 from megaman.agents.ppo_scenes.scenes import ACROSS, HEIGHT, WIDTH, scroll
 from megaman.agents.ppo_scenes.tracks import TRACKS, find_track
 from megaman.backends.memory import WEAPON_NAMES
@@ -58,9 +59,12 @@ class Layout(NamedTuple):
     hint."""
 
     @classmethod
-    def of(cls, weapons: bool) -> "Layout":
+    def of(cls, weapons: bool, courses: bool = False) -> "Layout":
         own, hint = SELF + ARMS * weapons, CHOICES + WEAPON_CHOICES * weapons
-        return cls(1, own, NEAREST, NEAREST * AN_OBJECT, MARKS + 5 + hint)
+        return cls(1, own, NEAREST, NEAREST * (AN_OBJECT + A_COURSE * courses), MARKS + 5 + hint)
+
+    def an_object(self) -> int:
+        return self.objects // self.sprites
 
     def size(self) -> int:
         return sum(self)
@@ -152,7 +156,7 @@ def _describe_motion(scenes: np.ndarray, x: int, y: int, out: np.ndarray) -> Non
 
 @jit()
 def _describe_objects(
-    scenes: np.ndarray, memory: np.void, sprites: np.ndarray, out: np.ndarray
+    scenes: np.ndarray, memory: np.void, sprites: np.ndarray, each: int, out: np.ndarray
 ) -> None:
     """Those in the scene, and those that are remembered."""
     now, tracks = scenes[-1], memory["tracks"]
@@ -167,7 +171,7 @@ def _describe_objects(
             gaps[shown + index] = gap
     sprites[:] = -1
     for rank in range(NEAREST):
-        index, own = to_int(gaps.argmin()), out[rank * AN_OBJECT :]
+        index, own = to_int(gaps.argmin()), out[rank * each :]
         if gaps[index] == np.inf:
             return
         gaps[index], track = np.inf, index - shown
@@ -176,6 +180,8 @@ def _describe_objects(
             sprites[rank], track = entry["sprite"], find_track(memory, entry)
             _describe_place(scenes, to_int(entry["x"]), to_int(entry["y"]), own)
             _describe_motion(scenes, to_int(entry["x"]), to_int(entry["y"]), own)
+            if each > AN_OBJECT:
+                describe_course(memory["courses"], entry, own[AN_OBJECT:])
         else:
             sprites[rank] = tracks[track]["sprite"]
             _describe_place(scenes, to_int(tracks[track]["x"]), to_int(tracks[track]["y"]), own)
@@ -203,16 +209,20 @@ def describe(
         arms[weapon] = 1
         for each in range(len(WEAPON_NAMES)):
             arms[len(WEAPON_NAMES) + each] = empty >> (each or weapon) & 1
-    objects = out[1 + layout.own :]
-    _describe_objects(scenes, memory, objects[:NEAREST], objects[NEAREST:])
+    objects, each = out[1 + layout.own :], layout.objects // NEAREST
+    _describe_objects(scenes, memory, objects[:NEAREST], each, objects[NEAREST:])
 
 
 def scene_features(
-    scenes: np.ndarray, actions: np.ndarray, weapons: Any = None, memories: Any = None
+    scenes: np.ndarray,
+    actions: np.ndarray,
+    weapons: Any = None,
+    memories: Any = None,
+    courses: bool = False,
 ) -> np.ndarray:
     """The features of a batch. Where there are ``weapons``, each has the one in hand, and a bit
     for each that is empty."""
-    layout = Layout.of(weapons is not None)
+    layout = Layout.of(weapons is not None, courses)
     features = np.zeros((len(scenes), layout.size()), np.float32)
     memories = np.zeros(len(scenes), TRACKS) if memories is None else memories
     for index, out in enumerate(features):

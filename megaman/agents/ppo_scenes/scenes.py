@@ -29,6 +29,8 @@ SLOTS = np.r_[memory.BOSS_SLOT, memory.ENEMY_SLOTS, memory.BOSS_SLOT + 1 : memor
 """His own shots come last. They are objects too, since some enemies' shots look the same."""
 PILLAR_TIP = 24
 """A pillar of flame is placed this far above its centre, which is often hidden in its pipe."""
+INSIDE_PLATFORM = (8, 12)
+"""So near a flying platform's centre, across and down, a shot cannot be told from it."""
 SPRITES = 512
 """The game's own numbers for its sprites: first those of poses, then those of kinds of object."""
 FLASH_SPRITE = 0x1A
@@ -97,6 +99,17 @@ def _place(ram: np.ndarray, slot: int, left: int, sprites: np.ndarray) -> tuple[
 
 
 @jit()
+def _is_inside_a_platform(ram: np.ndarray, shot: int) -> bool:
+    for slot in range(memory.FIRST_ENEMY_SLOT, memory.ORB_SLOT + 1):
+        if ram[memory.KIND + slot] == memory.FLYING_PLATFORM:
+            across = abs(memory.across(ram, slot) - memory.across(ram, shot))
+            down = abs(np.int64(ram[memory.Y + slot]) - np.int64(ram[memory.Y + shot]))
+            if across <= INSIDE_PLATFORM[0] and down <= INSIDE_PLATFORM[1]:
+                return True
+    return False
+
+
+@jit()
 def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
     """Fill in a scene. A picture shows the memory of the frame before it."""
     camera = np.int64(ram[memory.CAMERA + 1]) * 256 + ram[memory.CAMERA]
@@ -125,6 +138,8 @@ def read_scene(ram: np.ndarray, tables: SceneTables, scene: np.void) -> None:
             y -= PILLAR_TIP
             column = min(max(x - scene["offset"] + TILE // 2, 0) // TILE, ACROSS - 1)
             hidden |= scene["tiles"][max(y + CROPPED - 4, 0) // TILE, column] == Tile.SOLID
+        if by_kind and ram[memory.KIND + slot] == memory.PLATFORM_SHOT:
+            hidden |= _is_inside_a_platform(ram, slot)
         if 0 <= x < WIDTH and 0 <= y < HEIGHT and not hidden:
             entry = scene["objects"][scene["count"]]
             entry["x"], entry["y"], entry["sprite"] = x, y, sprite

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import follow
 from megaman.agents.ppo_scenes.detection.errors import Errors, misread
 from megaman.agents.ppo_scenes.scenes import SCENE, SceneTables, push, read_scene
 from megaman.agents.ppo_scenes.tracks import TRACKS, remember
@@ -22,6 +23,8 @@ ENV_STATE = np.dtype(
         ("actions", "i8", (PAST_ACTIONS, len(AXES))),
         ("memory", TRACKS),
         ("held", "i8"),
+        ("platform", "i8"),  # The slot of the flying one that he last stood on, or 0.
+        ("airborne", "i8"),  # After the last step. Both are for ``rash_landings``.
     ],
     align=True,
 )
@@ -40,6 +43,7 @@ class StepRule(NamedTuple):
     dynamic_skip: bool
     sticky: bool
     remembers: bool
+    follows: bool
     beams_in: bool
     """After the weapon menu, as he does in the real game."""
 
@@ -117,6 +121,8 @@ def advance(
                 misread(stack[-1], errors, salts[index])
             if rule.remembers:
                 remember(state["memory"], stack)
+            if rule.follows:
+                follow(state["memory"]["courses"], stack)
             if memory.is_dead(ram) or not memory.is_waiting(ram):
                 break
 

@@ -5,6 +5,7 @@ That is what times a vanishing block or a beam. It is kept from the scenes alone
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import COURSE, MOST_COURSES
 from megaman.agents.ppo_scenes.scenes import MOST_OBJECTS, scroll
 from shared.jit import jit
 
@@ -17,7 +18,9 @@ SETTLED, REMEMBERED = 6, 40
 MOST_TRACKS = MOST_OBJECTS + 8
 
 TRACK = np.dtype([(name, "i2") for name in ("x", "y", "sprite", "age", "unseen")])
-TRACKS = np.dtype([("count", "i2"), ("tracks", TRACK, MOST_TRACKS)])
+TRACKS = np.dtype(
+    [("count", "i2"), ("tracks", TRACK, MOST_TRACKS), ("courses", COURSE, MOST_COURSES)]
+)
 
 
 @jit()

@@ -8,7 +8,12 @@ import numpy as np
 import torch
 
 from megaman.agents import sb3
-from megaman.agents.ppo_scenes.actor_critic import ActorCritic, actor_critic_options, add_weapons
+from megaman.agents.ppo_scenes.actor_critic import (
+    ActorCritic,
+    actor_critic_options,
+    add_weapons,
+    fit_objects,
+)
 from megaman.agents.ppo_scenes.curriculum import FAILURES_AN_ENV, PERIODS, RECENT
 from megaman.agents.ppo_scenes.detection import errors
 from megaman.agents.ppo_scenes.detection.network import Detector, Patches
@@ -37,7 +42,8 @@ DETECTOR_GRAD_NORM = 10.0
 
 
 def layout_of(settings: SceneSettings) -> Layout:
-    return Layout.of(settings.stage is not None and STAGES[settings.stage].has_weapons)
+    weapons = settings.stage is not None and STAGES[settings.stage].has_weapons
+    return Layout.of(weapons, settings.courses)
 
 
 def start_workers(cartridge: Cartridge, settings: SceneSettings) -> Pool[SceneWorker]:
@@ -161,7 +167,7 @@ class SceneLearner:
             raise UserError("--init names a stage with weapons, and this one has none")
         if len(weights["action_net.bias"]) < choices:
             weights = add_weapons(weights)
-        assign_module(self.actor_critic, weights)
+        assign_module(self.actor_critic, fit_objects(weights, layout_of(self.settings)))
         assign_module(self.detector, model["detector"])
 
     def state(self) -> Tree:

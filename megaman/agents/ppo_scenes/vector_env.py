@@ -10,6 +10,8 @@ from megaman.agents.ppo_scenes import curriculum
 from megaman.agents.ppo_scenes.curriculum import (
     BEFORE,
     BEYOND,
+    CAUTION,
+    CAUTIOUS_IDLE,
     IDLE_FRAMES,
     MISREADING,
     RETRY,
@@ -21,6 +23,7 @@ from megaman.agents.ppo_scenes.features import MARKS, SELF, Layout, describe, sc
 from megaman.agents.ppo_scenes.guidance.beam_teacher import is_stranded, needs_beams
 from megaman.agents.ppo_scenes.guidance.demonstration import demonstrate, vary_weapons
 from megaman.agents.ppo_scenes.guidance.jump_teacher import hint_jumps
+from megaman.agents.ppo_scenes.guidance.landings import rash_landings
 from megaman.agents.ppo_scenes.guidance.teacher import PATIENCE, hint
 from megaman.agents.ppo_scenes.guidance.weapon_teacher import hint_weapon
 from megaman.agents.ppo_scenes.scenes import SceneTables, read_tables
@@ -151,7 +154,7 @@ class SceneVectorEnv:
     def __init__(self, cartridge: Cartridge, settings: SceneSettings, num_envs: int) -> None:
         stage, episodes = cartridge.stage(settings.stage), settings.episodes
         self.settings, self.objective = settings, Objective(GOALS[settings.task])
-        self.layout = Layout.of(stage.has_weapons)
+        self.layout = Layout.of(stage.has_weapons, settings.courses)
         presses = training_route(stage, settings.route)
         footholds = trace_route(cartridge, stage, presses).cells
         self.tables = progress_tables(cartridge, stage.name, footholds)
@@ -164,7 +167,7 @@ class SceneVectorEnv:
         short = replace(episodes, limit_seconds=seconds, stall_seconds=seconds)
         self.limits = tuple(Rules.of(self.objective, each) for each in (episodes, short))
         steps = episodes.frame_skip, episodes.dynamic_skip, episodes.perturb
-        self.step_rule = StepRule(*steps, settings.memory, cartridge.real)
+        self.step_rule = StepRule(*steps, settings.memory, settings.courses, cartridge.real)
         self.states, self.progress = np.zeros(num_envs, ENV_STATE), np.zeros(num_envs, PROGRESS)
         self.kinds, self.every = np.zeros(num_envs, np.uint8), np.arange(num_envs)
         self.rewards = replace(settings.rewards)
@@ -179,6 +182,10 @@ class SceneVectorEnv:
         curriculum.schedule_penalties(self.rewards, self.settings.rewards, warmup)
         idle_frames = float(np.interp(warmup, (0, 1), IDLE_FRAMES))
         self.limits = tuple(each._replace(idle_frames=idle_frames) for each in self.limits)
+        self.rash_cost = 0.0
+        if full := self.settings.curriculum.rash_landings:
+            self.rash_cost = float(np.interp(warmup, CAUTION, (0, full)))
+            self.rewards.idle *= float(np.interp(warmup, CAUTION, (1, CAUTIOUS_IDLE)))
         self.weights, self.errors = rules.weights_of(self.rewards), errors
         misreads = self.rng.random(len(self.states)) < np.interp(warmup, MISREADING, (0, 1))
         self.salts = self.rng.integers(1, 1 << 30, len(self.states)) * misreads
@@ -207,6 +214,8 @@ class SceneVectorEnv:
 
         features, rewards, infos = self._batch()
         rewards[:] = terms.sum(axis=1)
+        if self.rash_cost:
+            rewards -= self.rash_cost * rash_landings(self.states)
         if len(ended := np.flatnonzero(self.progress["ending"])):
             for index in ended:
                 progress = self.progress[index]
@@ -231,7 +240,8 @@ class SceneVectorEnv:
         actions, weapons = self.shown[steps, : len(axes)], None
         if len(axes) > len(AXES):
             weapons, actions[:, -1] = vary_weapons(states, actions[:, -1], self.rng)
-        features = scene_features(states["scenes"], states["actions"], weapons, states["memory"])
+        remembered = states["memory"], self.settings.courses
+        features = scene_features(states["scenes"], states["actions"], weapons, *remembered)
         np.put_along_axis(features[:, -axes.sum() :], actions + axes.cumsum() - axes, 1, axis=1)
         return features
 

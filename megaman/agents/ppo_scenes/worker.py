@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import follow
 from megaman.agents.ppo_scenes.features import scene_features
 from megaman.agents.ppo_scenes.scenes import SCENE, read_scene, read_tables
 from megaman.agents.ppo_scenes.tracks import TRACKS, remember
@@ -60,7 +61,7 @@ class FrameCollector:
         self.tables = read_tables(cartridge, stage)
         self.scenes = np.zeros((count, STACK), SCENE)
         self.actions = np.zeros((count, PAST_ACTIONS, len(AXES)), np.int64)
-        self.remembers, self.memories = settings.memory, np.zeros(count, TRACKS)
+        self.settings, self.memories = settings, np.zeros(count, TRACKS)
         self.rams: deque[bytes] = deque(maxlen=2)
         for env in self.envs:
             env.console.on_frame = functools.partial(self._keep_ram, env)
@@ -92,8 +93,10 @@ class FrameCollector:
             self.rams.append(env.console.ram())
             env.step(action)
             read_scene(np.frombuffer(self.rams[0], np.uint8), self.tables, stack[-1])
-            if self.remembers:
+            if self.settings.memory:
                 remember(own, stack)
+            if self.settings.courses:
+                follow(own["courses"], stack)
             tracker, state = env.tracker, env.tracker.state
             frames.append(halve(env.picture))
             steady.append(not (before.scrolling or state.scrolling or state.dead))
@@ -133,7 +136,8 @@ class FrameCollector:
         if self.envs[0].weapons:
             rams = (env.console.ram() for env in self.envs)
             weapons = [(ram[memory.WEAPON], memory.empty_weapons(ram)) for ram in rams]
-        return scene_features(self.scenes, self.actions, weapons, self.memories)
+        remembered = self.memories, self.settings.courses
+        return scene_features(self.scenes, self.actions, weapons, *remembered)
 
     def _keep_ram(self, env: MegaManEnv, _: int) -> None:
         self.rams.append(env.console.ram())

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from megaman.agents.ppo_scenes.courses import follow
 from megaman.agents.ppo_scenes.scenes import SceneTables, push, read_scene
 from megaman.agents.ppo_scenes.stepping import ENV_STATE
 from megaman.agents.ppo_scenes.tracks import remember
@@ -74,6 +75,8 @@ def demonstrate(
         read_scene(ram, tables, state["scenes"][-1])
         if settings.memory:
             remember(state["memory"], state["scenes"])
+        if settings.courses:
+            follow(state["memory"]["courses"], state["scenes"])
     whole = np.frombuffer(bytearray().join(each.tobytes() for each in states), ENV_STATE)
     return Demonstration(whole, np.array(actions), len(states) - 1 if fight is None else fight)
 
