@@ -37,7 +37,7 @@ EVALUATIONS = [
         for name, stage in ROBOT_MASTERS.items()
     ),
     Evaluation("The whole game: route", "--task game --policy replay"),
-    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000090"),
+    Evaluation("The whole game: pixel policies", "--task game --episodes 20 --seed 1000110"),
     *(
         Evaluation(f"{subject}: {POLICIES[policy]}", f"{flags} --policy {policy}")
         for subject, flags, baselines in (

@@ -59,7 +59,7 @@ LONGER_STAGES = {
     "guts": 40_000_000,
     "bomb": 20_000_000,
     "elec": 24_000_000,
-    "ice": 72_000_000,
+    "ice": 84_000_000,
     "fire": 48_000_000,
 }
 """The steps for those that are slower to learn."""
